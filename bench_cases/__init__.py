@@ -1,0 +1,1 @@
+"""Songs, reference edits, instructions and the suites made of them."""

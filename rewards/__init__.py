@@ -1,0 +1,1 @@
+"""The scores of the paper, and the reward built from them."""

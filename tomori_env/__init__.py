@@ -1,0 +1,1 @@
+"""An environment for evaluating and training agents that mix music."""
