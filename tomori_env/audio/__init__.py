@@ -1,0 +1,1 @@
+"""Media loading, effect kernels, the mixer and measurements."""

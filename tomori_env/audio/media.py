@@ -1,0 +1,164 @@
+"""Audio files: decoded and resampled once, then shared between processes as memory maps."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from cachetools import LRUCache, cached
+from numpy.typing import NDArray
+
+from tomori_env import disk_cache
+from tomori_env.errors import TomoriError, import_extra
+from tomori_env.storage import cache_folder, replacing
+
+RATE = 48_000
+SUFFIXES = frozenset(
+    {".wav", ".wave", ".flac", ".aif", ".aiff", ".aifc", ".ogg", ".oga", ".opus", ".mp3", ".m4a"}
+)
+MAX_SAMPLES = 2**30  # Over all channels: 4 GiB decoded, or three hours of stereo.
+
+Audio: TypeAlias = NDArray[np.float32]
+"""Samples of shape (channels, samples)."""
+
+_MAPPED_BYTES = 2**30
+_OPEN_MAPS = 96  # Each holds a file descriptor, and macOS allows a process 256.
+
+
+@dataclass(frozen=True)
+class MediaInfo:
+    """What a file's header says."""
+
+    rate: int
+    channels: int
+    seconds: float
+
+
+def probe(path: str | Path) -> MediaInfo:
+    """Read a file's rate, channels and length without decoding it."""
+    path = Path(path)
+    _stat(path)
+    if _is_m4a(path):
+        with _open_m4a(path) as stream:
+            seconds = float((stream.duration or 0) * stream.time_base)
+            return MediaInfo(stream.rate, stream.channels, seconds)
+    with _open_soundfile(path) as file:
+        return MediaInfo(file.samplerate, file.channels, file.frames / file.samplerate)
+
+
+def load(path: str | Path, rate: int = RATE) -> Audio:
+    """A file's audio at `rate`: read-only, C-contiguous, and mapped from the disk cache."""
+    stat = _stat(Path(path))
+    return _mapped(os.path.realpath(path), stat.st_size, stat.st_mtime_ns, rate)
+
+
+def write_wav(path: str | Path, audio: Audio, rate: int = RATE, subtype: str = "FLOAT") -> None:
+    """Write a WAV file whole or not at all. `subtype` is soundfile's; PCM clips at full scale."""
+    import soundfile
+
+    try:
+        with replacing(Path(path)) as scratch:
+            soundfile.write(scratch, audio.T, rate, subtype, format="WAV")
+    except (OSError, soundfile.SoundFileError) as error:
+        raise TomoriError(f"Cannot write {path}: {error}") from error
+
+
+@cached(
+    LRUCache(_MAPPED_BYTES, getsizeof=lambda audio: max(audio.nbytes, _MAPPED_BYTES // _OPEN_MAPS)),
+    lock=threading.Lock(),
+)
+def _mapped(path: str, size: int, mtime_ns: int, rate: int) -> Audio:
+    key = hashlib.sha256(ascii((path, size, mtime_ns, rate)).encode()).hexdigest()[:32]
+    entry = cache_folder() / "decoded" / f"{key}.npy"
+    with suppress(OSError, ValueError, EOFError):  # Absent or cut off: decode it again.
+        return _map_entry(entry)
+    audio = _decode(Path(path), rate)
+    with disk_cache.filling(entry.parent, audio.nbytes):
+        with replacing(entry) as scratch:
+            np.save(scratch, audio)
+        return _map_entry(entry)
+
+
+def _map_entry(entry: Path) -> Audio:
+    disk_cache.mark_used(entry)
+    return np.asarray(np.load(entry, mmap_mode="r"))
+
+
+def _decode(path: Path, rate: int) -> Audio:
+    info = probe(path)
+    if info.seconds * info.channels * max(rate, info.rate) > MAX_SAMPLES:
+        raise TomoriError(
+            f"{path} is damaged or too long: its header gives {info.seconds:.0f} s of "
+            f"{info.channels} channel(s), and the limit is {MAX_SAMPLES:,} samples."
+        )
+    audio = _decode_m4a(path) if _is_m4a(path) else _decode_soundfile(path)
+    if not np.isfinite(audio).all():
+        raise TomoriError(f"{path} holds samples that are not finite numbers.")
+    if info.rate != rate:
+        import soxr
+
+        audio = soxr.resample(audio.T, info.rate, rate).T
+    if not audio.size:
+        raise TomoriError(f"{path} holds no audio.")
+    return np.ascontiguousarray(audio)
+
+
+def _decode_soundfile(path: Path) -> Audio:
+    with _open_soundfile(path) as file:
+        frames: Audio = file.read(file.frames, dtype="float32", always_2d=True)
+    return frames.T
+
+
+def _decode_m4a(path: Path) -> Audio:
+    with _open_m4a(path) as stream:
+        to_float = import_extra("av", "av").AudioResampler(format="fltp")
+        blocks = [
+            block.to_ndarray()
+            for frame in stream.container.decode(stream)
+            for block in to_float.resample(frame)
+        ]
+    return np.concatenate(blocks, axis=1) if blocks else np.zeros((1, 0), np.float32)
+
+
+@contextmanager
+def _open_soundfile(path: Path) -> Iterator[Any]:
+    import soundfile
+
+    try:
+        with soundfile.SoundFile(path) as file:
+            yield file
+    except (soundfile.SoundFileError, TypeError) as error:  # TypeError: a headerless `.raw`.
+        reason = getattr(error, "error_string", error)
+        raise TomoriError(f"Cannot decode {path} as audio: {reason}") from error
+
+
+@contextmanager
+def _open_m4a(path: Path) -> Iterator[Any]:
+    try:
+        av = import_extra("av", "av")
+    except TomoriError as error:
+        raise TomoriError(f"Cannot decode {path}. {error}") from error
+    try:
+        # Naming the format keeps FFmpeg from following a playlist that is called `.m4a`.
+        with path.open("rb") as file, av.open(file, format="mp4") as container:
+            if not container.streams.audio:
+                raise TomoriError(f"{path} holds no audio.")
+            yield container.streams.audio[0]
+    except (av.FFmpegError, OSError) as error:
+        raise TomoriError(f"Cannot decode {path} as audio: {error.strerror}") from error
+
+
+def _is_m4a(path: Path) -> bool:
+    return path.suffix.lower() == ".m4a"
+
+
+def _stat(path: Path) -> os.stat_result:
+    try:
+        return path.stat()
+    except OSError as error:
+        raise TomoriError(f"Cannot read {path}: {error.strerror}.") from error
