@@ -1,0 +1,87 @@
+"""Automation envelopes of tracks, sends and effect parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+from tomori_env.project.rpp import Block, line, number, tokens, unquote
+from tomori_env.project.view import Field, View, flag
+
+_FADER_TOP = 10**0.6  # +12 dB, at position 1000
+
+
+def fader_gain(position: float) -> float:
+    """The linear gain at a fader position from 0 to 1000; unity is near 716."""
+    x = (position / 1000) ** 3
+    return float(_FADER_TOP / 2 * x * (1 + x))
+
+
+def fader_position(gain: float) -> float:
+    """The inverse of `fader_gain`."""
+    x = ((1 + 8 * max(gain, 0) / _FADER_TOP) ** 0.5 - 1) / 2
+    return float(1000 * x ** (1 / 3))
+
+
+class Point(NamedTuple):
+    """One envelope point, with its value as the file stores it: linear gain, or a raw value."""
+
+    time_s: float
+    value: float
+    shape: int = 0
+    selected: bool = False
+    tension: float = 0.0
+
+
+class Envelope(View):
+    """An envelope block. Its name, such as `VOLENV2` or `PARMENV`, says what it moves."""
+
+    DEFAULTS: ClassVar = {
+        "EGUID": '""',
+        "ACT": "1 -1",
+        "VIS": "1 1 1",
+        "ARM": "0",
+        "DEFSHAPE": "0 -1 -1",
+        "VOLTYPE": "0",
+    }
+
+    guid = Field(unquote, "EGUID")
+    active = Field(flag, "ACT")
+    visible = Field(flag, "VIS")
+    armed = Field(flag, "ARM")
+    fader_scaled = Field(flag, "VOLTYPE")
+
+    @classmethod
+    def new(cls, head: str, guid: str) -> Envelope:
+        """An active envelope without points. Volume envelopes get fader scaling, as in REAPER 7."""
+        lines = [f"EGUID {guid}", "ACT 1 -1", "VIS 1 1 1", "LANEHEIGHT 0 0", "ARM 1"]
+        scaling = ["VOLTYPE 1"] if "VOLENV" in head.partition(" ")[0] else []
+        return cls.of(Block.new(head, [*lines, "DEFSHAPE 0 -1 -1", *scaling]))
+
+    @cached_property
+    def points(self) -> tuple[Point, ...]:
+        """The points in the file's order, which a script may have left unsorted."""
+        return tuple(map(_read_point, self.block.lines("PT")))
+
+    def with_points(self, points: Iterable[Point]) -> Envelope:
+        kept = dict(zip(self.points, self.block.lines("PT"), strict=True))
+        points = tuple(points)
+        lines = [kept.get(point) or _point_line(point) for point in points]
+        return self.of(self.block.with_all("PT", lines))
+
+
+def envelopes_in(block: Block) -> dict[str, Envelope]:
+    """The envelopes directly inside a block, by their block's name."""
+    blocks = (child for child in block.children if isinstance(child, Block))
+    return {b.name: Envelope.of(b) for b in blocks if b.name.rstrip("23").endswith("ENV")}
+
+
+def _read_point(text: str) -> Point:
+    time_s, value, shape, _, selected, _, tension = [*map(number, tokens(text)[1:]), *[0.0] * 7][:7]
+    return Point(time_s, value, int(shape), bool(selected), tension)
+
+
+def _point_line(point: Point) -> str:
+    extra = (0, point.selected, 0, point.tension) if point.selected or point.tension else ()
+    return line("PT", point.time_s, point.value, point.shape, *extra)

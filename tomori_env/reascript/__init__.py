@@ -1,0 +1,1 @@
+"""The ReaScript API on immutable projects, and the sandbox in which scripts run."""
