@@ -26,7 +26,7 @@ def filling(folder: Path, size: int) -> Iterator[None]:
         raise unwritable(folder, error) from error
 
 
-def unwritable(folder: Path, error: OSError) -> InfrastructureError:
+def unwritable(folder: Path, error: Exception) -> InfrastructureError:
     """The error for a cache folder that is read-only or full."""
     return InfrastructureError(
         f"Cannot write to the cache folder {folder} ({error}). "

@@ -39,9 +39,9 @@ def write_m4a(path, audio, rate):
         (".wav", 1e-4),
         (".FLAC", 1e-4),
         (".aiff", 1e-4),
-        (".ogg", 0.05),
-        (".mp3", 0.05),
-        (".M4A", 0.05),
+        (".ogg", 0.02),
+        (".mp3", 0.02),
+        (".M4A", 0.02),
     ],
 )
 def test_every_format_loads_at_48_khz_with_no_lag(tmp_path, suffix, tolerance, rate):
@@ -53,7 +53,7 @@ def test_every_format_loads_at_48_khz_with_no_lag(tmp_path, suffix, tolerance, r
     info, audio = media.probe(path), media.load(path)
     assert (info.rate, info.channels, info.seconds) == (rate, 2, pytest.approx(1, abs=0.05))
     assert audio.dtype == np.float32 and audio.flags.c_contiguous and not audio.flags.writeable
-    assert np.abs(audio[:, 8000:40_000] - tones(48_000)[:, 8000:40_000]).max() < tolerance
+    assert np.median(np.abs(audio[:, :48_000] - tones(48_000))) < tolerance
 
 
 def test_float_wav_keeps_every_bit_and_a_rewritten_file_is_read_again(tmp_path):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import struct
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +20,8 @@ from tomori_env.storage import cache_folder, replacing
 
 RATE = 48_000
 SUFFIXES = frozenset(
-    {".wav", ".wave", ".flac", ".aif", ".aiff", ".aifc", ".ogg", ".oga", ".opus", ".mp3", ".m4a"}
+    {".wav", ".wave", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".caf"}
+    | {".ogg", ".oga", ".opus", ".mp3", ".m4a"}
 )
 MAX_SAMPLES = 2**30  # Over all channels: 4 GiB decoded, or three hours of stereo.
 
@@ -45,8 +47,9 @@ def probe(path: str | Path) -> MediaInfo:
     _stat(path)
     if _is_m4a(path):
         with _open_m4a(path) as stream:
-            seconds = float((stream.duration or 0) * stream.time_base)
-            return MediaInfo(stream.rate, stream.channels, seconds)
+            # Apple's encoder counts its priming samples, which the decoder drops.
+            ticks = max(0, (stream.duration or 0) - (stream.start_time or 0))
+            return MediaInfo(stream.rate, stream.channels, float(ticks * stream.time_base))
     with _open_soundfile(path) as file:
         return MediaInfo(file.samplerate, file.channels, file.frames / file.samplerate)
 
@@ -68,11 +71,20 @@ def write_wav(path: str | Path, audio: Audio, rate: int = RATE, subtype: str = "
         raise TomoriError(f"Cannot write {path}: {error}") from error
 
 
+def synthesised_folder() -> Path:
+    """The part of the cache for audio that we made, whose mono float files need no decoded copy."""
+    return cache_folder().resolve() / "songs"
+
+
 @cached(
     LRUCache(_MAPPED_BYTES, getsizeof=lambda audio: max(audio.nbytes, _MAPPED_BYTES // _OPEN_MAPS)),
     lock=threading.Lock(),
 )
 def _mapped(path: str, size: int, mtime_ns: int, rate: int) -> Audio:
+    if Path(path).is_relative_to(synthesised_folder()):
+        audio = _map_in_place(Path(path), size, rate)
+        if audio is not None:
+            return audio
     key = hashlib.sha256(ascii((path, size, mtime_ns, rate)).encode()).hexdigest()[:32]
     entry = cache_folder() / "decoded" / f"{key}.npy"
     with suppress(OSError, ValueError, EOFError):  # Absent or cut off: decode it again.
@@ -82,6 +94,17 @@ def _mapped(path: str, size: int, mtime_ns: int, rate: int) -> Audio:
         with replacing(entry) as scratch:
             np.save(scratch, audio)
         return _map_entry(entry)
+
+
+def _map_in_place(path: Path, size: int, rate: int) -> Audio | None:
+    """Never for a user's file: rewriting a file that is mapped would crash its readers."""
+    with path.open("rb") as file:
+        header = file.read(128)
+    start = header.find(b"data") + 8
+    is_mono_float = header[20:28] == struct.pack("<HHI", 3, 1, rate)
+    if not is_mono_float or start + int.from_bytes(header[start - 4 : start], "little") != size:
+        return None
+    return np.asarray(np.memmap(path, "<f4", "r", start))[None]
 
 
 def _map_entry(entry: Path) -> Audio:
