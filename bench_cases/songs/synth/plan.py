@@ -54,6 +54,9 @@ class Plan:
         """Semitones above C for a scale degree, which may lie in any octave."""
         return self.key + 12 * (degree // 7) + self.scale[degree % 7]
 
+    def bar_at(self, time_s: float) -> Bar:
+        return self.bars[min(int(time_s * self.tempo_bpm / 240), len(self.bars) - 1)]
+
     def time_s(self, bar: Bar, step: int) -> float:
         """When a sixteenth of a bar falls."""
         return bar.start_s + (step + self.swing * (step % 2)) * 15 / self.tempo_bpm
