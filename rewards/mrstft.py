@@ -1,0 +1,218 @@
+"""The paper's multi-resolution STFT distance (appendix, "Audio Preprocessing").
+
+An excerpt is resampled to 30 kHz, loses its warm-up and is normalised to -23 LUFS. For each
+window, view and resolution of its A-weighted mel spectrograms, x from the first signal and y from
+the second, the distance is ‖y − x‖ / ‖y‖ + mean |log y − log x|. These are averaged, with equal
+weight for each excerpt.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from tomori_env.audio.fir import resample
+from tomori_env.audio.lanes import (
+    LANES,
+    Floats,
+    aligned,
+    kernel_input,
+    larger,
+    load,
+    smaller,
+    split_exponent,
+    spread,
+    store,
+    total,
+)
+from tomori_env.audio.loudness import integrated_loudness
+from tomori_env.audio.media import RATE, Audio
+from tomori_env.errors import TomoriError
+from tomori_env.rewards import mel
+from tomori_env.rewards.excerpts import WARM_UP, InvalidAudioError, checked
+
+_NORMAL_LUFS = -23.0
+_UP, _DOWN = 5, 8  # from RATE to mel.SCORING_RATE
+_VIEW_COUNT = len(mel.VIEWS)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoringCopy:
+    """The part of one excerpt that is scored.
+
+    Attributes:
+        waveform: At 30 kHz, without the warm-up, at its own level.
+        loudness_lufs: The loudness of `waveform`.
+        samples: The length of the excerpt as it was given.
+        varies: Whether neither channel is constant after the warm-up.
+    """
+
+    waveform: Audio
+    loudness_lufs: float
+    samples: int
+    varies: bool
+
+    def spectrograms(self, out: Floats | None = None) -> Iterator[Floats]:
+        gain = 10 ** ((_NORMAL_LUFS - self.loudness_lufs) / 20)
+        return mel.spectrograms(self.waveform, gain, out)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """All that the audio scores need of one state of a mix: about 0.8 MB for each scored second.
+
+    Attributes:
+        copies: One for each excerpt.
+        spectra: For each excerpt, the spectrograms of all its windows.
+    """
+
+    copies: tuple[ScoringCopy, ...]
+    spectra: tuple[Floats, ...]
+
+    @property
+    def loudness_lufs(self) -> tuple[float, ...]:
+        """Of each excerpt, before normalisation."""
+        return tuple(copy.loudness_lufs for copy in self.copies)
+
+    @property
+    def samples(self) -> tuple[int, ...]:
+        """The length of each excerpt."""
+        return tuple(copy.samples for copy in self.copies)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(x.nbytes for x in (*self.spectra, *(copy.waveform for copy in self.copies)))
+
+
+class Distance(NamedTuple):
+    """The distance in each view of the stereo signal."""
+
+    left: float
+    right: float
+    sum: float
+    difference: float
+
+    @property
+    def overall(self) -> float:
+        """The paper's L: the mean of all four views."""
+        return (self.left + self.right + self.sum + self.difference) / 4
+
+    @property
+    def without_difference(self) -> float:
+        """The mean of the other three views. The difference degenerates on a mono mix."""
+        return (self.left + self.right + self.sum) / 3
+
+
+def mrstft_distance(first: Sequence[Audio], second: Sequence[Audio]) -> float:
+    """L(first, second). It is not symmetric: spectral convergence divides by `second`.
+
+    Each argument is a list of excerpts: 48 kHz arrays of shape (2, samples), at least 8.8 s long,
+    whose first five seconds are a warm-up that is not scored.
+
+    Raises:
+        TomoriError: For a wrong shape, unequal lengths, silence or samples that are not finite.
+    """
+    ours, theirs = scoring_copies(first), scoring_copies(second)
+    _require_equal_lengths(ours, theirs)
+    terms = [
+        [compare_windows(x, y) for x, y in zip(a.spectrograms(), b.spectrograms(), strict=True)]
+        for a, b in zip(ours, theirs, strict=True)
+    ]
+    return average(terms)[0].overall
+
+
+def features(excerpts: Sequence[Audio]) -> Features:
+    """Transform excerpts once, for any number of `distances`. Raises as `mrstft_distance` does."""
+    copies = scoring_copies(excerpts)
+    spectra = []
+    for copy in copies:
+        out = aligned(len(mel.window_starts(copy.waveform.shape[1])), *mel.SHAPE)
+        for _ in copy.spectrograms(out):
+            pass
+        spectra.append(kernel_input(out))
+    return Features(copies, tuple(spectra))
+
+
+def distances(first: Features, second: Features) -> tuple[Distance, Distance]:
+    """L(first, second) and L(second, first), from one pass."""
+    _require_equal_lengths(first.copies, second.copies)
+    return average(
+        map(compare_windows, ours, theirs)
+        for ours, theirs in zip(first.spectra, second.spectra, strict=True)
+    )
+
+
+def scoring_copies(excerpts: Sequence[Audio]) -> tuple[ScoringCopy, ...]:
+    """Check, resample and measure excerpts. Raises InvalidAudioError."""
+    copies = []
+    for number, excerpt in enumerate(checked(excerpts), 1):
+        waveform = kernel_input(resample(excerpt, _UP, _DOWN, start=WARM_UP))
+        loudness = integrated_loudness(waveform, mel.SCORING_RATE)
+        if loudness is None:
+            raise InvalidAudioError(
+                f"Excerpt {number} gives no loudness reading: after its {WARM_UP // RATE} s "
+                "warm-up it is silent (under -70 LUFS) or overflows"
+            )
+        varies = not any(_is_constant(channel) for channel in excerpt[:, WARM_UP:])
+        copies.append(ScoringCopy(waveform, loudness, excerpt.shape[1], varies))
+    return tuple(copies)
+
+
+def compare_windows(first: Floats, second: Floats) -> NDArray[np.float64]:
+    """(argument order, view): the distances between the spectrograms of one window."""
+    sums = np.array(
+        [_sums(*(kernel_input(x[b]).ravel() for x in (first, second))) for b in mel.BATCHES]
+    )
+    squares, second_squares, first_squares, logs = sums.transpose(1, 0, 2)
+    convergence = np.sqrt(squares / np.array([second_squares, first_squares]))
+    terms: NDArray[np.float64] = convergence + logs / (np.array(mel.FRAMES)[:, None] * mel.BANDS)
+    return np.mean(terms, axis=1)
+
+
+def average(excerpts: Iterable[Iterable[NDArray[np.float64]]]) -> tuple[Distance, Distance]:
+    """Both argument orders, from the result of `compare_windows` for each window of each excerpt."""
+    forward, backward = np.mean([np.mean(list(windows), axis=0) for windows in excerpts], axis=0)
+    return Distance(*forward.tolist()), Distance(*backward.tolist())
+
+
+def _require_equal_lengths(first: Sequence[ScoringCopy], second: Sequence[ScoringCopy]) -> None:
+    ours, theirs = ([copy.samples for copy in copies] for copies in (first, second))
+    if ours != theirs:
+        raise TomoriError(f"Excerpts must have equal lengths, not {ours} and {theirs} samples")
+
+
+def _is_constant(channel: Floats) -> bool:
+    return bool(channel[0] == channel[len(channel) // 2] and channel.min() == channel.max())
+
+
+@numba.njit(cache=True, nogil=True)
+def _sums(first: Floats, second: Floats) -> NDArray[np.float64]:
+    """(4, view): the sums of (x − y)², y², x² and |log x − log y|."""
+    sums = np.zeros((4, _VIEW_COUNT))
+    lanes = np.empty(LANES, np.float32)
+    batch = mel.BANDS * _VIEW_COUNT * LANES
+    for start in range(0, len(first), batch):
+        for view in range(_VIEW_COUNT):
+            squares = x_squares = y_squares = doublings = spread(0)
+            # A sum of logarithms is the logarithm of a product, whose exponent is counted apart.
+            product = spread(1)
+            for at in range(start + view * LANES, start + batch, _VIEW_COUNT * LANES):
+                x, y = load(first, at), load(second, at)
+                squares += (x - y) * (x - y)
+                x_squares += x * x
+                y_squares += y * y
+                product, exponent = split_exponent(product * (larger(x, y) / smaller(x, y)))
+                doublings += exponent
+            store(lanes, 0, product)
+            rest = 1.0
+            for lane in range(LANES):
+                rest *= lanes[lane]
+            sums[0, view] += total(squares)
+            sums[1, view] += total(y_squares)
+            sums[2, view] += total(x_squares)
+            sums[3, view] += total(doublings) * math.log(2) + math.log(rest)
+    return sums
