@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from tomori_env.errors import InfrastructureError, TomoriError
 DEFAULT_GB = 10.0
 # An entry this fresh may be half written, or about to be opened, by another process.
 IN_USE_S = 10.0
+# Decoded audio, its scratch files, and built-in songs. Nothing else is ever removed.
+_OURS = re.compile(r"\.?[0-9a-f]{32}\.npy|v\d+--?\d+")
 
 
 @contextmanager
@@ -51,7 +54,7 @@ def _limit_bytes() -> int:
 
 def _trim(folder: Path, limit: int) -> None:
     entries = []
-    for entry in folder.iterdir():
+    for entry in (entry for entry in folder.iterdir() if _OURS.fullmatch(entry.name)):
         with suppress(FileNotFoundError):  # Another process removed it first.
             files = entry.iterdir() if entry.is_dir() else [entry]
             entries.append((entry.stat().st_mtime, sum(f.stat().st_size for f in files), entry))

@@ -1,6 +1,7 @@
 """Songs that need no download: planned from a seed at once, and synthesised when first heard."""
 
 import operator
+from dataclasses import replace
 from pathlib import Path
 
 from tomori_env import disk_cache
@@ -42,9 +43,9 @@ def store(seed: int, song: Song) -> None:
 
     from tomori_env.bench_cases.songs.synth.studio import record
 
-    whole = builtin_song(seed)
+    whole = replace(builtin_song(seed), folder=song.folder)
     with (
-        disk_cache.filling(whole.folder.parent, sum(map(_size, whole.stems))),
+        disk_cache.filling(media.synthesised_folder(), sum(map(_size, whole.stems))),
         FileLock(cache_folder() / "locks" / f"song-{seed % _LOCKS}.lock"),
     ):
         if not _is_stored(whole):

@@ -41,6 +41,10 @@ class Listing:
         return downloads_folder() / self.name
 
     @property
+    def size(self) -> int:
+        return sum(download.size for download in self.downloads)
+
+    @property
     def is_present(self) -> bool:
         files = self.members or [download.file for download in self.downloads]
         return all((self.folder / file).is_file() for file in files)

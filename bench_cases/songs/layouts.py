@@ -57,13 +57,13 @@ def read_layout(folder: Path) -> Layout:
 def _plain(folder: Path) -> Layout:
     files, folders = _audio_files(folder), [f for f in _folders(folder) if _all_audio_files(f)]
     mix = next(filter(_is_named_mix, files), None)
-    groups = [f for f in folders if role_of(f.name) is not Role.OTHER]
+    groups = [f for f in folders if _is_named_after_instruments(f)]
     others = [f for f in folders if f not in groups]
     if all(map(_is_named_mix, files)):
         if len(folders) == 1:
             inner = read_layout(folders[0])
             return Layout(inner.stems, inner.mix or mix)
-        if len(others) > len(groups):
+        if others and len(others) >= len(groups):
             raise TomoriError(
                 f"{folder} holds several folders of audio. Name the folder of one song, such as "
                 f"{others[0]}."
@@ -173,6 +173,11 @@ def _first(label: str | list[str]) -> str:
 
 def _is_named_mix(file: Path) -> bool:
     return bool(_MIX.fullmatch(" ".join(words(file.stem))))
+
+
+def _is_named_after_instruments(folder: Path) -> bool:
+    name = [word for word in words(folder.name) if not word.isdigit()]
+    return len(name) <= 2 and role_of(folder.name) is not Role.OTHER
 
 
 def _is_medleydb_raw(folder: Path) -> bool:

@@ -19,15 +19,15 @@ _KEYWORDS = (
     (Role.SNARE, "snare|snr|sd|rimshot", "军鼓|軍鼓|小鼓"),
     (
         Role.BACKING_VOCAL,
-        f"bg ?vox|bgv|bv|bvox|choir|harmony|harmonies|ad ?lib|vocalists|backings?$"
-        f"|(backing|back|background|backup|bg|bk|gang|b) ?({_VOICE})"
-        f"|({_VOICE})s? (backing|back|background|bg|double|dbl|dt)",
+        f"bg ?vox|bgv|bv|bvox|choir|ad ?lib|vocalists"
+        f"|(backing|back|background|backup|bg|bk|gang|harmony|b) ?({_VOICE})"
+        f"|({_VOICE})s? (backing|back|background|bg|harmony|harmonies|double|dbl|dt)",
         "和声|和聲|伴唱|合唱",
     ),
     (
         Role.LEAD_VOCAL,
-        f"(lead|ld)?({_VOICE})|lv|rap|speaker|acapella",
-        "主唱|人声|人聲|[男女][声聲]|歌",
+        f"(lead|ld)?({_VOICE})|lv|rap|(fe)?male speaker|acapella",
+        "主唱|人声|人聲|[男女][声聲]|歌手",
     ),
     (Role.WINDS, "bass (clarinet|trombone|flute)|bassoon", "巴松|低音管"),
     (Role.BASS, "(sub|synth|contra)?bass(line)?|sub|808$", "贝斯|貝斯|贝司|貝司|低音"),
@@ -70,6 +70,7 @@ _KEYWORDS = (
     ),
     (Role.SYNTH, "synth(esi[sz]er)?|syn|arp|pluck|moog|sequencer?|sampler", "合成"),
     (Role.EFFECTS, "s?fx|effect|riser|sweep|build|impact|noise|scratches|foley", "音效|效果"),
+    (Role.BACKING_VOCAL, "harmony|harmonies|backings?$", "垫音|墊音"),
 )
 
 

@@ -54,12 +54,16 @@ def freeze(song: Song) -> dict[str, Any]:
 
 
 def thaw(record: dict[str, Any], folder: Path | None = None) -> Song:
-    """The song that `freeze` recorded, without touching audio. `folder` says where it moved."""
+    """The song that `freeze` recorded, without touching audio.
+
+    A user's own stems are looked for in `folder`, or else where they were. If they are not there,
+    `ensure_audio` finds them by checksum in `TOMORI_SONGS`.
+    """
     try:
         stems = tuple(_thaw_stem(**stem) for stem in record["stems"])
         return Song(
             record["name"],
-            folder or _folder(record, stems),
+            _folder(record, stems, folder),
             stems,
             record["seconds"],
             record["tempo_bpm"],
@@ -78,7 +82,7 @@ def _thaw_stem(file: str, role: str, fingerprint: Any, **fields: Any) -> Stem:
     return Stem(file=file, role=Role(role), fingerprint=fingerprint, **fields)
 
 
-def _folder(record: dict[str, Any], stems: tuple[Stem, ...]) -> Path:
+def _folder(record: dict[str, Any], stems: tuple[Stem, ...], moved_to: Path | None) -> Path:
     if "seed" in record:
         if record["synth_version"] != builtin.SYNTH_VERSION:
             raise TomoriError(
@@ -88,8 +92,9 @@ def _folder(record: dict[str, Any], stems: tuple[Stem, ...]) -> Path:
         return builtin.folder_of(int(record["seed"]))
     if record.get("catalogued"):
         return listing_of(record["name"]).folder
-    if all(Path(record["folder"], stem.file).is_file() for stem in stems):
-        return Path(record["folder"])
+    folder = moved_to or Path(record["folder"])
+    if all((folder / stem.file).is_file() for stem in stems):
+        return folder
     contents = ascii([(stem.file, stem.fingerprint) for stem in stems])
     return downloads_folder() / hashlib.sha256(contents.encode()).hexdigest()[:16]
 

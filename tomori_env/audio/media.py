@@ -73,7 +73,7 @@ def write_wav(path: str | Path, audio: Audio, rate: int = RATE, subtype: str = "
 
 def synthesised_folder() -> Path:
     """The part of the cache for audio that we made, whose mono float files need no decoded copy."""
-    return cache_folder().resolve() / "songs"
+    return cache_folder().resolve() / "synthesised"
 
 
 @cached(

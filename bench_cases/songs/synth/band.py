@@ -44,9 +44,9 @@ def _synth_bass(player: Player, dice: Dice) -> Signal:
 
 
 def _acoustic_guitar(player: Player, dice: Dice) -> Signal:
-    string = String(1.7, dice.between(4500, 8000), 1600, 0.17, dice.between(0.85, 1.05), knock=0.08)
+    string = String(1.7, dice.between(7000, 11_000), 2600, 0.15, dice.between(0.6, 0.8), knock=0.12)
     audio = play(player.chords(42, 6, strum_s=dice.between(0.004, 0.008)), string, dice, 0.07, 2)
-    body = bell(dice.between(95, 115), 6, 3), bell(dice.between(185, 230), 6, 3), bell(800, -4, 1)
+    body = bell(dice.between(95, 115), 6, 3), bell(dice.between(185, 230), 6, 3), bell(800, -2, 1)
     return dsp.equalise(audio[0], *body)[None]
 
 
@@ -58,7 +58,7 @@ def _mandolin(player: Player, dice: Dice) -> Signal:
 def _electric_guitar(player: Player, dice: Dice) -> Signal:
     picks = dice.chance(0.4) and player.plan.style.name != "funk"
     notes = player.arpeggio(52, _EIGHTHS, 2.5) if picks else player.chords(55, 4, strum_s=0.004)
-    audio = play(notes, String(2, 3500, 1800, 0.14, 0.9), dice, 0.04, 2)
+    audio = play(notes, String(2, 3500, 2200, 0.14, 0.85), dice, 0.04, 2)
     return amplifier(audio, dice.between(0.08, 0.25), dice)
 
 
@@ -74,7 +74,7 @@ def _lead_guitar(player: Player, dice: Dice) -> Signal:
 
 
 def _piano(player: Player, dice: Dice) -> Signal:
-    string = String(3, dice.between(2000, 3600), 900, 0.12, 0.9, 2.5e-4, 0.04, channels=2)
+    string = String(3, dice.between(2600, 4500), 1200, 0.12, 0.8, 2.5e-4, 0.04, channels=2)
     return play(player.chords(55, 4, strum_s=0.001, root_below=True), string, dice, 0.14)
 
 

@@ -26,8 +26,8 @@ _HEARD_DB = {
     "Drums": (0, 0, 0, 0, 0, 0, 0),
     "Kick": (0, -25, -24, -24, -26, -24, -20),
     "Snare": (-27, 0, -9, -9, -16, -14, -18),
-    "Overheads": (-17, -8, 0, 0, 0, -4, -4),
-    "Hi-Hat": (-48, -34, 0, 0, -3, -14, -14),
+    "Overheads": (-17, -7, 0, 0, 0, -8, -8),
+    "Hi-Hat": (-48, -34, 0, 0, -3, -27, -27),
 }
 
 
@@ -100,8 +100,9 @@ def tambourine(stroke: int, force: float, count: int, dice: Dice) -> Signal:
 def conga(stroke: int, force: float, count: int, dice: Dice) -> Signal:
     """A muffled touch, or an open tone on the low or the high drum."""
     hz, time_s = ((240, 0.02), (165, 0.11), (220, 0.09))[stroke]
-    audio = _thump(count, hz, 0.12, time_s) + 0.3 * _skin(count, hz * 1.5, time_s / 2, dice)
-    return (audio + 0.35 * _burst(count, 0.006, dice, low_pass(3000)))[None]
+    audio: Signal = _thump(count, hz, 0.12, time_s) + 0.3 * _skin(count, hz * 1.5, time_s / 2, dice)
+    audio += 0.35 * _burst(count, 0.006, dice, low_pass(3000))
+    return audio[None]
 
 
 def _thump(count: int, hz: float, drop: float, time_s: float) -> Signal:
@@ -121,6 +122,8 @@ def _burst(count: int, time_s: float, dice: Dice, *bands: Band) -> Signal:
 
 def _metal(count: int, hz: dsp.Curve, lowest_hz: float, time_s: float, dice: Dice) -> Signal:
     rings = dsp.modes(count, hz, dice.many(-1, 1, len(hz)), time_s * dice.many(0.5, 1.6, len(hz)))
-    audio = np.ravel(rings) * len(hz) ** -0.5
+    audio: Signal = np.ravel(rings) * len(hz) ** -0.5
     audio += _burst(count, time_s, dice, low_pass(12_000))
-    return audio * 0.12 + dsp.equalise(audio, high_pass(lowest_hz), bell(lowest_hz * 1.3, 3, 2))
+    audio += dsp.equalise(audio * 8, high_pass(lowest_hz), bell(lowest_hz * 1.3, 3, 2))
+    audio /= 8
+    return audio

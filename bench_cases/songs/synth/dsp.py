@@ -64,7 +64,8 @@ def rms(signal: Signal) -> float:
 
 def decay(count: int, time_s: float) -> Signal:
     """An exponential fall, by 1/e in `time_s`, which stops short of denormal numbers."""
-    return np.exp(-np.minimum(np.arange(count, dtype=np.float32) / (time_s * RATE), 25))
+    fall: Signal = np.exp(-np.minimum(np.arange(count, dtype=np.float32) / (time_s * RATE), 25))
+    return fall
 
 
 def noise(count: int, dice: Dice) -> Signal:

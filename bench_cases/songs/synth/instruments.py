@@ -35,9 +35,9 @@ class String:
     channels: int = 1
 
     def __call__(self, pitch: int, force: float, count: int, dice: Dice) -> Signal:
-        n = np.arange(1.0, 65)
+        n = np.arange(1.0, 81)
         hz = dsp.hertz(pitch + dice.around(0.025)) * n * np.sqrt(1 + self.stiffness * n**2)
-        n, hz = n[hz < 15_000], hz[hz < 15_000]
+        n, hz = n[hz < 18_000], hz[hz < 18_000]
         levels = np.sin(np.pi * n * self.position * dice.between(0.9, 1.1)) / n**self.tilt
         levels *= dice.many(0.6, 1.2, len(n)) / (1 + (hz / (self.bright_hz * force)) ** 2)
         times_s = self.sustain_s / (1 + (hz / self.damping_hz) ** 1.3)
@@ -47,7 +47,7 @@ class String:
         audio = dsp.modes(count, hz, np.r_[levels, 0.6 * levels] * np.exp(1j * phases), times_s)
         audio *= 1 - dsp.decay(count, 0.3 / self.bright_hz + 0.0004)
         knock = dsp.noise(4096, dice) * dsp.decay(4096, 0.009) * (self.knock * force)
-        audio[:, :4096] += dsp.equalise(knock, low_pass(self.bright_hz * 1.5))[:count]
+        audio[:, :4096] += dsp.equalise(knock, low_pass(self.bright_hz * 1.3))[:count]
         if self.channels == 2:
             right = min(max(0.5 + (pitch - 60) / 90, 0.25), 0.75)
             audio *= np.array([[1 - right], [right]], np.float32)
@@ -88,7 +88,7 @@ class Saws:
 def electric_piano(pitch: int, force: float, count: int, dice: Dice) -> Signal:
     """A tine: a few harmonics that bark when struck hard, and a short bell."""
     ratios = np.array([1, 2, 3, 4, 5, 6, 7.1, 9, 13.9])
-    levels = np.array([1, 0.5, 0.3, 0.16, 0.1, 0.05, 0.12, 0.03, 0.05]) * force ** np.log(ratios)
+    levels = np.array([1, 0.7, 0.5, 0.3, 0.2, 0.12, 0.3, 0.1, 0.16]) * force ** np.log(ratios)
     audio = dsp.modes(count, dsp.hertz(pitch) * ratios, levels, 1.5 / ratios**1.1)
     return audio * (1 - dsp.decay(count, 0.0007))
 

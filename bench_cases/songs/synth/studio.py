@@ -15,9 +15,9 @@ from tomori_env.bench_cases.songs.synth.plan import Plan
 from tomori_env.bench_cases.songs.synth.sampler import LENGTH
 from tomori_env.bench_cases.songs.synth.styles import Track
 
-_LEVELS_DB = {Role.BASS: -25, Role.PERCUSSION: -37, Role.SNARE: -32, Role.ROOM: -34}
+_LEVELS_DB = {Role.BASS: -28, Role.PERCUSSION: -41, Role.SNARE: -35, Role.ROOM: -37}
 _RESONANCES_HZ = {Role.KICK: (180, 500), Role.BASS: (90, 300), Role.PERCUSSION: (2500, 7000)}
-_PEAK = dsp.gain(-3)
+_PEAK = dsp.gain(-5)
 
 
 def record(plan: Plan) -> Iterator[Signal]:
@@ -63,10 +63,10 @@ def _room(sources: list[Signal], dice: Dice) -> Signal:
         response += dsp.equalise(dsp.noise(count, dice), low_pass(1800)) * dsp.decay(count, time_s)
         response += 0.4 * dsp.noise(count, dice) * dsp.decay(count, time_s / 2)
         response[: dsp.samples(0.012)] = 0
-        response *= 0.9 / np.linalg.norm(response)
+        response *= 0.55 / np.linalg.norm(response)
         response[dsp.samples(0.006) + dice.below(8)] += 1.5
         for _ in range(6):
-            response[dsp.samples(dice.between(0.009, 0.04))] += dice.between(-0.45, 0.45)
+            response[dsp.samples(dice.between(0.009, 0.04))] += dice.between(-0.4, 0.4)
     colour = high_pass(45), bell(dice.between(90, 280), 5, 3), low_pass(dice.between(7000, 12_000))
     room = dsp.convolve(band, np.array([dsp.equalise(side, *colour) for side in responses]))
     return room / dsp.rms(room)
@@ -89,7 +89,7 @@ def _through_microphone(
         if track.miked and track.role != Role.ROOM:
             dsp.add(channel, side, dsp.gain(bleed_db), LENGTH, 0)
         dsp.add(channel, floor[dice.below(len(floor) - LENGTH) :], dsp.gain(noise_db), LENGTH, 0)
-    level = dsp.gain(_LEVELS_DB.get(track.role, -28) + dice.between(-5, 5))
+    level = dsp.gain(_LEVELS_DB.get(track.role, -31) + dice.between(-5, 5))
     audio *= min(level, _PEAK / max(audio.max(), -audio.min()))
     audio[:, -dsp.samples(0.3) :] *= np.linspace(1, 0, dsp.samples(0.3), dtype=np.float32)
     return audio

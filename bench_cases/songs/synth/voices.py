@@ -21,7 +21,7 @@ _VOWELS_HZ = np.array(  # A man's first four formants in "father", "bed", "see",
     ]
 )
 _CONSONANTS = (  # The noise's centre in Hz, its length in seconds, and its level: s, sh, t, k, h.
-    (7000, 0.09, 0.3),
+    (8000, 0.1, 0.4),
     (3600, 0.08, 0.2),
     (5000, 0.025, 0.3),
     (2000, 0.025, 0.2),
@@ -38,7 +38,7 @@ def sing(notes: list[Note], size: float, dice: Dice) -> Signal:
         formants = np.stack([hz * 1.15, *(_smooth(f, 0.06) for f in vowels.T), hz * 0 + 7500], 1)
         formants[:, 1] = np.maximum(formants[:, 1], hz)  # Singers open up for high notes.
         # Effort brightens a voice as well as raising it.
-        levels = level[:, None] ** [1, 1.1, 1.3, 1.5, 1.5, 1.2] * [0.4, 1.6, -1.3, 1.1, -0.9, 0.16]
+        levels = level[:, None] ** [1, 1.1, 1.3, 1.5, 1.5, 1.2] * [0.4, 1.6, -1.3, 1.4, -1.1, 0.25]
         source = _buzz(hz, 0.035, dice)
         q = np.array([1.0, 5, 9, 13, 14, 2])
         _add_at(out, dsp.moving_filters(source, formants, levels, q, 0.0), phrase[0].start_s)
@@ -91,11 +91,11 @@ def _curves(phrase: list[Note], vibrato: float, dice: Dice) -> tuple[Curve, Curv
     t = np.arange(round((starts[-1] + lengths[-1] + 0.1) * _POINTS_PER_S)) / _POINTS_PER_S
     which = np.searchsorted(starts, t, side="right") - 1
     age, length = t - starts[which], lengths[which]
-    pitch = (pitches + dice.many(-0.12, 0.12, len(phrase)))[which] - 2 * vibrato * np.exp(
+    pitch = (pitches + dice.many(-0.12, 0.12, len(phrase)))[which] - 4 * vibrato * np.exp(
         -age / 0.05
     )
     pitch += vibrato * np.clip(age * 3 - 0.4, 0, 1) * np.sin(dice.between(31, 38) * t)
-    pitch = _smooth(pitch, 0.05) + _smooth(dice.many(-0.7, 0.7, len(t)), 0.02)
+    pitch = _smooth(pitch, 0.02 + vibrato / 5) + _smooth(dice.many(-1, 1, len(t)), 0.03)
     level = (velocities * dice.many(0.65, 1.15, len(phrase)))[which] * (1 - 0.4 * age / length)
     level *= np.clip(age / 0.04, 0, 1) * np.clip((length - age) / 0.07, 0, 1)
     level = _smooth(level, 0.03) * (1 + _smooth(dice.many(-1, 1, len(t)), 0.04))
