@@ -1,0 +1,243 @@
+"""A project's content as addressed parts with settings: all but selection, view and rendering."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import PureWindowsPath
+from typing import Literal, NamedTuple
+
+from tomori_env.project.effects import Plugin, Scale, to_db
+from tomori_env.project.effects.plugin import Vst, vst_parts
+from tomori_env.project.effects.scales import OFF
+from tomori_env.project.envelope import Envelope
+from tomori_env.project.fx import Fx
+from tomori_env.project.item import Item
+from tomori_env.project.project import MASTER, Project
+from tomori_env.project.rpp import Block, number, tokens
+from tomori_env.project.track import Send, Track
+from tomori_env.project.view import integer
+
+
+class Address(NamedTuple):
+    """Names a part in a way that holds across versions of a project."""
+
+    track: str
+    kind: Literal["project", "track", "effect", "send", "item", "envelope"]
+    name: str = ""
+    """The plug-in, the sending track, or what an envelope moves."""
+    occurrence: int = 0
+
+
+class Amount(NamedTuple):
+    """A setting that can be more or less."""
+
+    value: float
+    unit: str
+    normalized: float | None = None
+    """On REAPER's scale from 0 to 1; None for a fader, which has only dB."""
+    valid: bool = True
+
+
+class Curve(NamedTuple):
+    """An envelope, and the value that its control would have without it."""
+
+    envelope: Envelope
+    rest: float
+
+
+Setting = Amount | Curve | str
+"""Text stands for any setting that is only the same or different."""
+
+
+class Part(NamedTuple):
+    """A track's own controls, an effect, a send, an item or an envelope."""
+
+    settings: Mapping[str, Setting]
+    neutral: Mapping[str, Setting]
+    """The settings from which an insertion of this part counts."""
+    heard: bool = True
+    """False if it is muted or bypassed."""
+    fx: Fx | None = None
+
+
+def track_keys(project: Project, original: Project) -> dict[str, int]:
+    """Track indices by key: the GUID for a track of `original`, a running number for others."""
+    known = {track.guid for track in original.tracks}
+    names = (track.guid if track.guid in known else "new" for track in project.tracks)
+    keys = {f"{name} {count}": index for index, (name, count) in enumerate(counted(names))}
+    return keys | {"master": MASTER}
+
+
+def counted(names: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """Each name with the number of times that it has occurred before."""
+    seen = Counter[str]()
+    for name in names:
+        yield name, seen[name]
+        seen[name] += 1
+
+
+def project_part(project: Project) -> Part:
+    """What belongs to no track."""
+    tempo_map = (Envelope.of(block).points for block in project.block.blocks("TEMPOENVEX"))
+    settings: dict[str, Setting] = {
+        "tempo": Amount(project.tempo_bpm, "BPM"),
+        "tempo map": str(
+            [p[:2] for ps in tempo_map for p in ps if p[:2] != (0, project.tempo_bpm)]
+        ),
+        "metre": str([number(token) for token in project.fields("TEMPO")[1:3]]),
+        "pan law": str((project.pan_law, project.pan_mode, project.pan_taper)),
+        "play rate": _first_numbers(project.block, "PLAYRATE", 1),
+        "markers": str(sorted(str(marker[:4]) for marker in project.markers)),
+    }
+    return Part(settings, settings)
+
+
+def track_parts(project: Project, index: int, keys: Mapping[int, str]) -> dict[Address, Part]:
+    """Every part of one track. `keys` gives each track's key by its index."""
+    track, key = project.track(index), keys[index]
+    heard = not (track.mute or project.master.mute)
+    settings = _track_settings(track, project)
+    settings["folder"] = keys[MASTER if index == MASTER else project.parents[index]]
+    neutral = _track_settings(_NEW_TRACK, project) | {"name": track.name, "folder": "master"}
+    parts = {Address(key, "track"): Part(settings, neutral, heard)}
+    curves = {name: Curve(e, _rest(name)) for name, e in track.envelopes.items()}
+
+    for fx, (name, count) in zip(
+        track.effects, counted(f.name for f in track.effects), strict=True
+    ):
+        neutral_fx = _neutral(fx.plugin) if fx.plugin else {}
+        active = heard and fx.active and track.fx_enabled
+        parts[Address(key, "effect", name, count)] = Part(_fx_settings(fx), neutral_fx, active, fx)
+        for control, envelope in fx.envelopes.items():
+            curves[f"{name} {count + 1}: {control}"] = Curve(envelope, fx.raw.get(control, 0))
+
+    sources = counted(keys.get(send.source, "nowhere") for send in track.receives)
+    for send, (source, count) in zip(track.receives, sources, strict=True):
+        part = Part(_send_settings(send), _NO_SEND, heard and not send.mute)
+        parts[Address(key, "send", source, count)] = part
+        for name, envelope in send.envelopes.items():
+            curves[f"{source} {count + 1}: {name}"] = Curve(envelope, _rest(name))
+
+    for count, item in enumerate(track.items):
+        parts[Address(key, "item", "", count)] = Part(_item_settings(item), {}, heard)
+
+    for name, curve in curves.items():
+        if curve.envelope.active and curve.envelope.points:
+            flat = Curve(curve.envelope.with_points(()), curve.rest)
+            parts[Address(key, "envelope", name)] = Part({"points": curve}, {"points": flat}, heard)
+    return parts
+
+
+def _rest(envelope_name: str) -> float:
+    return 0.0 if "PAN" in envelope_name else 1.0
+
+
+def _fader(gain: float) -> Amount:
+    return Amount(to_db(abs(gain)), "dB", valid=gain > 0)
+
+
+def _bipolar(value: float) -> Amount:
+    return Amount(value, "", (value + 1) / 2, abs(value) <= 1)
+
+
+def _first_numbers(block: Block, key: str, *defaults: float) -> str:
+    found = [number(token) for text in block.lines(key)[:1] for token in tokens(text)[1:]]
+    return str([float(value) for value in [*found, *defaults[len(found) :]][: len(defaults)]])
+
+
+def _track_settings(track: Track, project: Project) -> dict[str, Setting]:
+    own = (track.pan_law, track.pan_mode, track.pan_taper)
+    inherited = (project.pan_law, project.pan_mode, project.pan_taper)
+    return {
+        "name": track.name,
+        "volume": _fader(track.gain),
+        "pan": _bipolar(track.pan),
+        "width": _bipolar(track.width),
+        "dual pan": str((track.pan_left, track.pan_right)),
+        "pan law": str(
+            [a if a >= 0 and a != b else -1 for a, b in zip(own, inherited, strict=True)]
+        ),
+        "mute": str(integer(track.fields("MUTESOLO")[0])),
+        "solo": str(track.solo),
+        "solo defeat": str(track.solo_defeat),
+        "polarity inverted": str(track.inverted),
+        "channels": str(track.channels),
+        "effects enabled": str(track.fx_enabled),
+        "main send": str((track.main_send, track.main_send_offset)),
+        "playback offset": _first_numbers(track.block, "PLAYOFFS", 0),
+    }
+
+
+def _amount(scale: Scale, raw: float) -> Amount:
+    off = scale.midpoint is not None and raw <= 1.01 * OFF
+    physical = -math.inf if off else scale.physical(raw)
+    return Amount(physical, scale.unit, scale.normalized(raw), scale.holds(raw))
+
+
+def _fx_settings(fx: Fx) -> Mapping[str, Setting]:
+    settings: dict[str, Setting] | None = fx.block.memo.get(Part)
+    if settings is None:
+        settings = {key: _amount(fx.controls[key].scale, raw) for key, raw in fx.raw.items()}
+        settings["offline"] = str(fx.offline)
+        if fx.plugin is None:
+            settings["state"] = "".join(fx.plugin_block.text.split())
+        elif isinstance(fx.plugin.container, Vst):
+            settings["pins"] = vst_parts(fx.plugin_block)[0][8:-12].hex()
+        fx.block.memo[Part] = settings
+    return settings
+
+
+@cache
+def _neutral(plugin: Plugin) -> Mapping[str, Setting]:
+    """REAPER's defaults, but with no reverb or echo yet, as in the paper's construction."""
+    fx = Fx.new(plugin, "")
+    return _fx_settings(fx.with_raw("Wet", 0) if plugin.name in ("ReaVerbate", "ReaDelay") else fx)
+
+
+def _send_settings(send: Send) -> dict[str, Setting]:
+    return {
+        "volume": _fader(send.gain),
+        "pan": _bipolar(send.pan),
+        "mode": str(3 if send.mode == 2 else send.mode),
+        "channels": str((send.source_channels, send.destination_channels)),
+        "mute": str(send.mute),
+        "mono": str(send.mono),
+        "polarity inverted": str(send.inverted),
+        "pan law": str(send.pan_law),
+    }
+
+
+def _item_settings(item: Item) -> Mapping[str, Setting]:
+    settings: dict[str, Setting] | None = item.block.memo.get(Part)
+    if settings is None:
+        settings = item.block.memo[Part] = {
+            "position": Amount(item.position_s, "position"),
+            "end": Amount(item.end_s, "position"),
+            "volume": _fader(item.gain),
+            "fade in": Amount(item.fade_in_s, "s"),
+            "fade out": Amount(item.fade_out_s, "s"),
+            "fade in shape": str((item.fade_in_shape, number(item.fields("FADEIN")[5]))),
+            "fade out shape": str((item.fade_out_shape, number(item.fields("FADEOUT")[5]))),
+            "mute": str(item.mute),
+            "loop": str(item.loop),
+            "take": _take_summary(item),
+        }
+    return settings
+
+
+def _take_summary(item: Item) -> str:
+    take = item.active_take
+    if take is None:
+        return ""
+    # REAPER may respell a path on saving, so only the file's name counts.
+    source = PureWindowsPath(take.file).name if take.file else take.source and take.source.text
+    extras = [c.text for c in take.block.children if isinstance(c, Block) and c is not take.source]
+    playback = (take.gain, take.pan, take.offset_s, take.play_rate, take.pitch, take.channel_mode)
+    return str((len(item.takes), source, playback, extras, take.block.lines("SM")))
+
+
+_NEW_TRACK = Track.new("")
+_NO_SEND = _send_settings(Send.new(0).replace(gain=0))
