@@ -1,1 +1,5 @@
 """Agents: the protocol and its implementations."""
+
+from tomori_env.agents.protocol import Agent
+
+__all__ = ["Agent"]
