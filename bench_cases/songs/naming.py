@@ -118,8 +118,8 @@ def _patterns() -> list[tuple[Role, re.Pattern[str]]]:
 
 
 def _without_numbers(names: list[list[str]]) -> list[list[str]]:
-    """Only where most files are numbered: a lone "12 String" keeps its 12."""
-    numbered = [len(n) > 1 and bool(re.fullmatch(r"\d{1,3}[.)]?", n[0])) for n in names]
+    """Only where most files are numbered: a lone "12 String" keeps its 12. 808 is a machine."""
+    numbered = [len(n) > 1 and bool(re.fullmatch(r"[0-2]?\d{1,2}[.)]?", n[0])) for n in names]
     if 2 * sum(numbered) <= len(names):
         return names
     return [name[1:] if drop else name for name, drop in zip(names, numbered, strict=True)]
