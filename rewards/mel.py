@@ -3,7 +3,7 @@
 The settings are the paper's (appendix, "Audio Preprocessing"), and the A-weighting filter and mel
 bands are those that auraloss builds from them.
 
-A window's spectrograms form one array of shape `SHAPE`: (batch, band, view, lane). A batch is
+A window's spectrograms form one array of shape `SHAPE`: (batch, view, band, lane). A batch is
 sixteen frames, one in each lane, and each resolution owns a run of batches.
 """
 
@@ -37,7 +37,7 @@ _VIEW_COUNT = len(VIEWS)
 FRAMES = tuple(_HEARD // (size // _HOPS_PER_FRAME) + 1 for size in FFT_SIZES)
 _BATCH_EDGES = [0, *accumulate(math.ceil(frames / LANES) for frames in FRAMES)]
 BATCHES = tuple(slice(*edges) for edges in pairwise(_BATCH_EDGES))
-SHAPE = (_BATCH_EDGES[-1], BANDS, len(VIEWS), LANES)
+SHAPE = (_BATCH_EDGES[-1], len(VIEWS), BANDS, LANES)
 
 
 def window_starts(samples: int) -> range:
@@ -45,20 +45,17 @@ def window_starts(samples: int) -> range:
     return range(0, samples - WINDOW + 1, STRIDE)
 
 
-def spectrograms(audio: Audio, gain: float, out: Floats | None = None) -> Iterator[Floats]:
+def spectrograms(audio: Audio, gain: float) -> Iterator[Floats]:
     """The spectrograms of each window of `gain * audio`, which is stereo at `SCORING_RATE`.
 
-    They are the rows of `out` if it is given. Otherwise each overwrites the one before.
+    Each overwrites the one before.
     """
     margin = max(FFT_SIZES) // 2
     end = margin + _HEARD
     padded = aligned(2, end + LANES * max(FFT_SIZES) // _HOPS_PER_FRAME + margin)
     padded[:, end:] = 0
-    work = aligned(max(FFT_SIZES) * POINT)
-    starts = window_starts(audio.shape[1])
-    for start, mel in zip(
-        starts, [aligned(*SHAPE)] * len(starts) if out is None else out, strict=True
-    ):
+    work, mel = aligned(max(FFT_SIZES) * POINT), aligned(*SHAPE)
+    for start in window_starts(audio.shape[1]):
         heard = audio[:, start + WINDOW_LEAD : start + WINDOW]
         apply_fir(_a_weighting(), heard, padded[:, margin:end], gain=gain)
         # Frames are centred, and the signal is mirrored where they reach past it.
@@ -140,9 +137,9 @@ def _spectrogram(
                 rising = _add(rising, spread(bands.rising[k]), views)
                 falling = _add(falling, spread(bands.falling[k]), views)
             if band:
-                at = (batch * BANDS + band - 1) * _VIEW_COUNT * LANES
-                for view, value in enumerate(falling):
-                    store(out, at + view * LANES, value)
+                for view in range(_VIEW_COUNT):
+                    at = (batch * _VIEW_COUNT + view) * BANDS + band - 1
+                    store(out, at * LANES, falling[view])
 
 
 _Views = tuple[Lanes, Lanes, Lanes, Lanes]

@@ -36,6 +36,7 @@ from tomori_env.rewards import mel
 from tomori_env.rewards.excerpts import WARM_UP, InvalidAudioError, checked
 
 _NORMAL_LUFS = -23.0
+_LOUDEST_LUFS = 700.0  # Louder audio could overflow float32 while it is filtered.
 _UP, _DOWN = 5, 8  # from RATE to mel.SCORING_RATE
 _VIEW_COUNT = len(mel.VIEWS)
 
@@ -56,9 +57,10 @@ class ScoringCopy:
     samples: int
     varies: bool
 
-    def spectrograms(self, out: Floats | None = None) -> Iterator[Floats]:
+    def spectrograms(self) -> Iterator[Floats]:
+        """Of each window at -23 LUFS. Each overwrites the one before."""
         gain = 10 ** ((_NORMAL_LUFS - self.loudness_lufs) / 20)
-        return mel.spectrograms(self.waveform, gain, out)
+        return mel.spectrograms(self.waveform, gain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +133,8 @@ def features(excerpts: Sequence[Audio]) -> Features:
     spectra = []
     for copy in copies:
         out = aligned(len(mel.window_starts(copy.waveform.shape[1])), *mel.SHAPE)
-        for _ in copy.spectrograms(out):
-            pass
+        for kept, window in zip(out, copy.spectrograms(), strict=True):
+            kept[:] = window
         spectra.append(kernel_input(out))
     return Features(copies, tuple(spectra))
 
@@ -152,10 +154,10 @@ def scoring_copies(excerpts: Sequence[Audio]) -> tuple[ScoringCopy, ...]:
     for number, excerpt in enumerate(checked(excerpts), 1):
         waveform = kernel_input(resample(excerpt, _UP, _DOWN, start=WARM_UP))
         loudness = integrated_loudness(waveform, mel.SCORING_RATE)
-        if loudness is None:
+        if loudness is None or loudness > _LOUDEST_LUFS:
             raise InvalidAudioError(
                 f"Excerpt {number} gives no loudness reading: after its {WARM_UP // RATE} s "
-                "warm-up it is silent (under -70 LUFS) or overflows"
+                "warm-up it is silent (under -70 LUFS) or too loud for float32"
             )
         varies = not any(_is_constant(channel) for channel in excerpt[:, WARM_UP:])
         copies.append(ScoringCopy(waveform, loudness, excerpt.shape[1], varies))
@@ -164,17 +166,15 @@ def scoring_copies(excerpts: Sequence[Audio]) -> tuple[ScoringCopy, ...]:
 
 def compare_windows(first: Floats, second: Floats) -> NDArray[np.float64]:
     """(argument order, view): the distances between the spectrograms of one window."""
-    sums = np.array(
-        [_sums(*(kernel_input(x[b]).ravel() for x in (first, second))) for b in mel.BATCHES]
-    )
-    squares, second_squares, first_squares, logs = sums.transpose(1, 0, 2)
-    convergence = np.sqrt(squares / np.array([second_squares, first_squares]))
-    terms: NDArray[np.float64] = convergence + logs / (np.array(mel.FRAMES)[:, None] * mel.BANDS)
-    return np.mean(terms, axis=1)
+    terms = np.zeros((2, _VIEW_COUNT))
+    for batches, frames in zip(mel.BATCHES, mel.FRAMES, strict=True):
+        x, y = kernel_input(first[batches]).ravel(), kernel_input(second[batches]).ravel()
+        _add_terms(x, y, frames, terms)
+    return terms / len(mel.FRAMES)
 
 
 def average(excerpts: Iterable[Iterable[NDArray[np.float64]]]) -> tuple[Distance, Distance]:
-    """Both argument orders, from the result of `compare_windows` for each window of each excerpt."""
+    """Both argument orders, from `compare_windows` of each window of each excerpt."""
     forward, backward = np.mean([np.mean(list(windows), axis=0) for windows in excerpts], axis=0)
     return Distance(*forward.tolist()), Distance(*backward.tolist())
 
@@ -190,29 +190,28 @@ def _is_constant(channel: Floats) -> bool:
 
 
 @numba.njit(cache=True, nogil=True)
-def _sums(first: Floats, second: Floats) -> NDArray[np.float64]:
-    """(4, view): the sums of (x − y)², y², x² and |log x − log y|."""
-    sums = np.zeros((4, _VIEW_COUNT))
+def _add_terms(first: Floats, second: Floats, frames: int, terms: NDArray[np.float64]) -> None:
+    """Add one resolution's distances to `terms`."""
+    run = mel.BANDS * LANES
     lanes = np.empty(LANES, np.float32)
-    batch = mel.BANDS * _VIEW_COUNT * LANES
-    for start in range(0, len(first), batch):
-        for view in range(_VIEW_COUNT):
-            squares = x_squares = y_squares = doublings = spread(0)
-            # A sum of logarithms is the logarithm of a product, whose exponent is counted apart.
-            product = spread(1)
-            for at in range(start + view * LANES, start + batch, _VIEW_COUNT * LANES):
-                x, y = load(first, at), load(second, at)
-                squares += (x - y) * (x - y)
-                x_squares += x * x
-                y_squares += y * y
-                product, exponent = split_exponent(product * (larger(x, y) / smaller(x, y)))
+    for view in range(_VIEW_COUNT):
+        errors = x_energy = y_energy = doublings = spread(0)
+        # A sum of logarithms is the logarithm of a product, whose exponent is counted apart.
+        product = spread(1)
+        for start in range(view * run, len(first), _VIEW_COUNT * run):
+            for at in range(start, start + run, 2 * LANES):
+                x0, x1 = load(first, at), load(first, at + LANES)
+                y0, y1 = load(second, at), load(second, at + LANES)
+                errors += (x0 - y0) * (x0 - y0) + (x1 - y1) * (x1 - y1)
+                x_energy += x0 * x0 + x1 * x1
+                y_energy += y0 * y0 + y1 * y1
+                ratio = larger(x0, y0) * larger(x1, y1) / (smaller(x0, y0) * smaller(x1, y1))
+                product, exponent = split_exponent(product * ratio)
                 doublings += exponent
-            store(lanes, 0, product)
-            rest = 1.0
-            for lane in range(LANES):
-                rest *= lanes[lane]
-            sums[0, view] += total(squares)
-            sums[1, view] += total(y_squares)
-            sums[2, view] += total(x_squares)
-            sums[3, view] += total(doublings) * math.log(2) + math.log(rest)
-    return sums
+        store(lanes, 0, product)
+        logs = total(doublings) * math.log(2)
+        for lane in range(LANES):
+            logs += math.log(np.float64(lanes[lane]))
+        mean_log = logs / (frames * mel.BANDS)
+        terms[0, view] += math.sqrt(total(errors) / total(y_energy)) + mean_log
+        terms[1, view] += math.sqrt(total(errors) / total(x_energy)) + mean_log

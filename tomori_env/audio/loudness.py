@@ -18,7 +18,8 @@ _SHELF_DB, _SHELF_HZ, _SHELF_Q = 4.0, 1500.0, math.sqrt(0.5)
 _HIGH_PASS_HZ, _HIGH_PASS_Q = 38.0, 0.5
 _HUM = 1e-30  # Keeps the filters out of denormal numbers, which are slow, during silence.
 
-Biquad = tuple[float, float, float, float, float]  # b0, b1, b2, a1, a2
+_Four = tuple[float, float, float, float]
+_Two = tuple[float, float]
 
 
 def integrated_loudness(audio: Audio, rate: int = RATE) -> float | None:
@@ -36,7 +37,8 @@ def integrated_loudness(audio: Audio, rate: int = RATE) -> float | None:
     bounds = _BLOCK_S * (np.arange(blocks) * _HOP_IN_BLOCKS + np.array([[0], [1]])) * rate
     edges, index = np.unique(np.minimum(bounds.astype(np.intp), samples), return_inverse=True)
     left, right = kernel_input(audio[0]), kernel_input(audio[-1])
-    energy = _energy_before(edges, left, right, _shelf(rate), _high_pass(rate)) * len(audio) / 2
+    gain, shelf, high_pass = _k_weighting(rate)
+    energy = _energy_before(edges, left, right, shelf, high_pass) * gain**2 * len(audio) / 2
     if not math.isfinite(energy[-1]):
         return None
     power = (energy[index[1]] - energy[index[0]]) / (_BLOCK_S * rate)
@@ -51,42 +53,39 @@ def _cosine_and_alpha(frequency_hz: float, q: float, rate: int) -> tuple[float, 
     return math.cos(angle), math.sin(angle) / (2 * q)
 
 
-def _shelf(rate: int) -> Biquad:
-    """The high shelf of Bristow-Johnson's cookbook."""
+def _k_weighting(rate: int) -> tuple[float, _Four, _Two]:
+    """The high shelf and high pass of Bristow-Johnson's cookbook, each with b0 taken out.
+
+    Returns:
+        The product of both b0; the shelf's b1, b2, a1 and a2; the high pass's a1 and a2.
+    """
     cosine, alpha = _cosine_and_alpha(_SHELF_HZ, _SHELF_Q, rate)
-    gain = 10 ** (_SHELF_DB / 40)
-    width, tilt = 2 * math.sqrt(gain) * alpha, (gain - 1) * cosine
-    a0 = gain + 1 - tilt + width
-    return (
-        gain * (gain + 1 + tilt + width) / a0,
-        -2 * gain * (gain - 1 + (gain + 1) * cosine) / a0,
-        gain * (gain + 1 + tilt - width) / a0,
-        2 * (gain - 1 - (gain + 1) * cosine) / a0,
-        (gain + 1 - tilt - width) / a0,
+    lift = 10 ** (_SHELF_DB / 40)
+    width, tilt = 2 * math.sqrt(lift) * alpha, (lift - 1) * cosine
+    b0, a0 = lift + 1 + tilt + width, lift + 1 - tilt + width
+    shelf = (
+        -2 * (lift - 1 + (lift + 1) * cosine) / b0,
+        (b0 - 2 * width) / b0,
+        2 * (lift - 1 - (lift + 1) * cosine) / a0,
+        (a0 - 2 * width) / a0,
     )
-
-
-def _high_pass(rate: int) -> Biquad:
     cosine, alpha = _cosine_and_alpha(_HIGH_PASS_HZ, _HIGH_PASS_Q, rate)
-    a0 = 1 + alpha
-    b0 = (1 + cosine) / 2 / a0
-    return b0, -2 * b0, b0, -2 * cosine / a0, (1 - alpha) / a0
+    high_pass = -2 * cosine / (1 + alpha), (1 - alpha) / (1 + alpha)
+    return lift * b0 / a0 * (1 + cosine) / 2 / (1 + alpha), shelf, high_pass
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})
 def _energy_before(
-    edges: NDArray[np.intp], left: Floats, right: Floats, shelf: Biquad, high_pass: Biquad
+    edges: NDArray[np.intp], left: Floats, right: Floats, shelf: _Four, high_pass: _Two
 ) -> NDArray[np.float64]:
-    """The K-weighted energy of both channels up to each edge. The first edge is 0."""
+    """The filtered energy of both channels up to each edge. The first edge is 0."""
     energy = np.zeros(len(edges))
-    left_shelf = right_shelf = left_pass = right_pass = (0.0, 0.0)
+    left_state = right_state = (0.0, 0.0, 0.0, 0.0)
     for edge in range(1, len(edges)):
         left_sum = right_sum = 0.0
         for n in range(np.uintp(edges[edge - 1]), np.uintp(edges[edge])):
-            x, left_shelf = _step(shelf, left[n], left_shelf)
-            y, right_shelf = _step(shelf, right[n], right_shelf)
-            x, left_pass = _step(high_pass, x, left_pass)
-            y, right_pass = _step(high_pass, y, right_pass)
+            x, left_state = _step(shelf, high_pass, left[n], left_state)
+            y, right_state = _step(shelf, high_pass, right[n], right_state)
             left_sum += x * x
             right_sum += y * y
         energy[edge] = energy[edge - 1] + left_sum + right_sum
@@ -94,10 +93,10 @@ def _energy_before(
 
 
 @numba.njit(inline="always")
-def _step(
-    biquad: Biquad, x: float, state: tuple[float, float]
-) -> tuple[float, tuple[float, float]]:
-    """Direct form II, in which only one multiply-add waits for the sample before."""
-    b0, b1, b2, a1, a2 = biquad
-    w = x + (_HUM - a2 * state[1]) - a1 * state[0]
-    return b0 * w + (b1 * state[0] + b2 * state[1]), (w, state[0])
+def _step(shelf: _Four, high_pass: _Two, x: float, state: _Four) -> tuple[float, _Four]:
+    """Both filters in direct form II, where only one multiply-add waits for the sample before."""
+    b1, b2, a1, a2 = shelf
+    u1, u2, v1, v2 = state
+    u = x + _HUM - a2 * u2 - a1 * u1
+    v = u + b1 * u1 + b2 * u2 - high_pass[1] * v2 - high_pass[0] * v1
+    return (v - v1) - (v1 - v2), (u, u1, v, v1)

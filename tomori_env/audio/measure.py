@@ -27,6 +27,7 @@ RATIO_LIMIT_DB = 60.0
 
 _FRAME = 8192  # 5.9 Hz to a bin, so that the lowest octave spans four.
 _HOP = _FRAME // 2
+_UNSIGNED = np.uint32(0x7FFF_FFFF)
 
 
 class Band(NamedTuple):
@@ -189,13 +190,14 @@ def _windows(
     left: Floats, right: Floats, count: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The power and the peak of `count` equal windows that cover finite audio."""
-    powers, peaks = np.empty(count), np.empty(count)
+    powers, peak_bits = np.empty(count), np.empty(count, np.uint32)
+    # Floats without their sign are ordered like their bits, and only an integer maximum vectorises.
+    left_bits, right_bits = left.view(np.uint32), right.view(np.uint32)
     for window in range(count):
         start, stop = window * len(left) // count, (window + 1) * len(left) // count
-        energy = peak = 0.0
+        energy, peak = 0.0, np.uint32(0)
         for n in range(np.uintp(start), np.uintp(stop)):
-            x, y = np.float64(left[n]), np.float64(right[n])
-            energy += x * x + y * y
-            peak = max(peak, abs(x), abs(y))
-        powers[window], peaks[window] = energy / (2 * (stop - start)), peak
-    return powers, peaks
+            energy += np.float64(left[n]) ** 2 + np.float64(right[n]) ** 2
+            peak = max(peak, np.uint32(max(left_bits[n] & _UNSIGNED, right_bits[n] & _UNSIGNED)))
+        powers[window], peak_bits[window] = energy / (2 * (stop - start)), peak
+    return powers, peak_bits.view(np.float32).astype(np.float64)
