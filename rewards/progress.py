@@ -107,7 +107,7 @@ def _agreement(wanted: Setting | None, observed: Setting | None) -> float:
         first, second = (max(value, _QUIETEST_DB) / _HALVING_DB for value in values)
     elif wanted.unit in _LOGARITHMIC:
         first, second = (math.log2(max(value, _LOGARITHMIC[wanted.unit])) for value in values)
-    elif wanted.unit in ("switch", "type", "channel"):
+    elif wanted.unit == "switch":
         return float(round(wanted.value) == round(observed.value))
     else:
         scaled = (a.value if a.normalized is None else a.normalized for a in (wanted, observed))

@@ -8,7 +8,8 @@ from tomori_env.project.content import Amount, Curve, Setting
 from tomori_env.rewards.curves import deviations
 from tomori_env.rewards.target import Target
 
-WARM_UP_S = 5.0
+WARM_UP_S = 6.0
+"""The start of an excerpt that no score hears: the warm-up, and the first window's lead."""
 _ITEM_TOLERANCE = 3.0
 """How many times its reference step a requested item setting may move."""
 
@@ -45,7 +46,7 @@ def _unheard(change: Change, target: Target, delivery: Difference) -> bool:
 def _strays(
     baseline: Setting | None, goal: Setting | None, value: Setting | None, target: Target
 ) -> bool:
-    """Whether an item's or envelope's setting does more harm, unheard, than the request does good."""
+    """Whether an item or envelope departs from the reference by more than the step is worth."""
     match baseline, goal, value:
         case Amount(start), Amount(end), Amount(delivered):
             return not abs(delivered - start) <= _ITEM_TOLERANCE * abs(end - start)

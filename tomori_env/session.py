@@ -150,7 +150,7 @@ class Session:
 
 
 def _prepare(prepare_audio: Callable[[], None]) -> None:
-    """Missing or altered audio is never the policy's doing, so it must not become an observation."""
+    """Missing or altered audio is never the policy's doing, so it must not be an observation."""
     try:
         prepare_audio()
     except TomoriError as error:

@@ -202,6 +202,6 @@ def _shown(setting: Setting | None) -> str:
             return f"{round(value, 2) + 0:g} {suffix}".strip()
         case Curve(envelope):
             return f"({len(envelope.points)})"
-        case str() if len(setting) <= 40:
+        case str() if len(setting) <= 40 and not setting.startswith(("[", "(")):
             return setting
     return ""

@@ -109,7 +109,7 @@ def track_parts(project: Project, index: int, keys: Mapping[int, str]) -> dict[A
         track.effects, counted(f.name for f in track.effects), strict=True
     ):
         neutral_fx = _neutral(fx.plugin) if fx.plugin else {}
-        active = heard and fx.active and track.fx_enabled
+        active = heard and fx.active and fx.wet > 0 and track.fx_enabled
         parts[Address(key, "effect", name, count)] = Part(_fx_settings(fx), neutral_fx, active, fx)
         for control, envelope in fx.envelopes.items():
             curves[f"{name} {count + 1}: {control}"] = Curve(envelope, fx.raw.get(control, 0))
@@ -171,7 +171,9 @@ def _track_settings(track: Track, project: Project) -> dict[str, Setting]:
     }
 
 
-def _amount(scale: Scale, raw: float) -> Amount:
+def _setting(key: str, scale: Scale, raw: float) -> Setting:
+    if key == "SignIn" or scale.unit == "type":  # Choices, though REAPER gives them as numbers.
+        return f"{raw * (1084 if key == 'SignIn' else 1):.0f}"
     off = scale.midpoint is not None and raw <= 1.01 * OFF
     physical = -math.inf if off else scale.physical(raw)
     return Amount(physical, scale.unit, scale.normalized(raw), scale.holds(raw))
@@ -180,7 +182,7 @@ def _amount(scale: Scale, raw: float) -> Amount:
 def _fx_settings(fx: Fx) -> Mapping[str, Setting]:
     settings: dict[str, Setting] | None = fx.block.memo.get(Part)
     if settings is None:
-        settings = {key: _amount(fx.controls[key].scale, raw) for key, raw in fx.raw.items()}
+        settings = {key: _setting(k, fx.controls[k].scale, raw) for k, raw in fx.raw.items()}
         settings["offline"] = str(fx.offline)
         if fx.plugin is None:
             settings["state"] = "".join(fx.plugin_block.text.split())

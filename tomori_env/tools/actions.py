@@ -68,7 +68,7 @@ def _marked_calls(text: str, opening: re.Match[str]) -> tuple[list[Call], int]:
             if closing := _CLOSING_FENCE.search(text, start):
                 code = text[start : closing.start()].strip()
                 return [Call("run_lua", {"code": code})], closing.end()
-            return [_unreadable("The ```lua block is never closed.")], len(text)
+            return [_unreadable("The ```lua block is never closed.")], _recovery(text, start)
         case "</think>":
             return [], start
     return _json_calls(text, _after_space(text, start))
@@ -78,10 +78,14 @@ def _json_calls(text: str, start: int) -> tuple[list[Call], int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
     except (ValueError, RecursionError) as error:
-        # Whatever stands inside a broken call, such as a fence in its code, must not run.
-        ending = re.compile("</tool_call>|(?=</think>)").search(text, start)
-        return [_unreadable(f"Invalid JSON: {error}.")], ending.end() if ending else len(text)
+        return [_unreadable(f"Invalid JSON: {error}.")], _recovery(text, start)
     return list(map(_call, value if isinstance(value, list) else [value])), end
+
+
+def _recovery(text: str, start: int) -> int:
+    """Where to read on after a broken call, so that nothing inside it runs."""
+    ending = re.compile("</tool_call>|(?=</think>)").search(text, start)
+    return ending.end() if ending else len(text)
 
 
 def _call(value: Any) -> Call:

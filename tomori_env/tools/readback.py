@@ -81,9 +81,8 @@ def details(project: Project, index: int) -> str:
 
 
 def _heading(project: Project) -> list[str]:
-    lines = [
-        f"Project: {len(project.tracks)} tracks, {project.length_s:.1f} s, {project.tempo_bpm:g} BPM"
-    ]
+    count, tempo_bpm = len(project.tracks), project.tempo_bpm
+    lines = [f"Project: {count} tracks, {project.length_s:.1f} s, {tempo_bpm:g} BPM"]
     if project.markers:
         spans = (
             f"{_quoted(m.name)} {_time(m.start_s)}{'' if m.end_s is None else f'-{_time(m.end_s)}'}"
