@@ -1,7 +1,7 @@
 """An agent that holds a conversation with a language model, wherever that model runs."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -83,17 +83,17 @@ class ChatAgent:
         self._tools = [] if text_mode else list(tools)
         self._context: list[Message] = []
         self._request_at = 1
-        self._fault = ""
         self._add({"role": "system", "content": text_prompt if text_mode else prompt})
 
     def act(self, observation: str) -> str:
+        """The next action. If this raises, it may be called again with the same observation."""
         self._observe(observation)
         reply = self._ask()
         self._count(reply)
         message = _tidy(reply.message, self.usage["replies"])
         self._add(message)
         if reply.fault:
-            self._fault = _FAULTS[reply.fault]
+            self._observe(_FAULTS[reply.fault])
             return ""
         if calls := reply.message.get("tool_calls"):
             # The environment gets the arguments as they came, so that it can say what is wrong.
@@ -106,18 +106,25 @@ class ChatAgent:
 
     def end_request(self, observation: str) -> None:
         """Take the last observation of a request, so that the next one may bring another."""
-        if self.messages[-1].get("tool_calls"):
+        if self.messages[-1].get("tool_calls") or self.messages[-1]["role"] != "assistant":
             self._observe(observation)
             # Some chat templates refuse a user's message straight after a tool's.
             self._add({"role": "assistant", "content": "Done."})
-        self._request_at, self._fault = len(self._context), ""
+        self._request_at = len(self._context)
+
+    def resume(self, messages: Sequence[Message], usage: Mapping[str, int]) -> None:
+        """Carry on an episode from another agent's `messages` and `usage`."""
+        self.messages, self._context, self._request_at = list(messages), list(messages), 1
+        self.usage |= usage
 
     def _add(self, message: Message) -> None:
         self.messages.append(message)
         self._context.append(message)
 
     def _observe(self, observation: str) -> None:
-        observation, self._fault = self._fault or observation, ""
+        """Answer the last reply, unless that is done already."""
+        if self.messages[-1]["role"] in ("user", "tool"):
+            return
         calls = self.messages[-1].get("tool_calls", [])
         for call, result in zip(calls, split_results(observation, len(calls)), strict=True):
             self._add({"role": "tool", "tool_call_id": call["id"], "content": result})

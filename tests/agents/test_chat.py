@@ -2,14 +2,12 @@ import json
 import logging
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 from model_server import ModelServer, call, completion, failure, replies
 
-from tomori_env.agents import openai_model
-from tomori_env.agents.chat import ChatAgent
-from tomori_env.agents.openai_model import ModelSettings, OpenAIModel
+from tomori_env.agents import openai
 from tomori_env.errors import InfrastructureError, TomoriError
 from tomori_env.tools.actions import Call, join_results, parse_action
 
@@ -19,20 +17,19 @@ LOOK = completion(None, [call("inspect_project")])
 DELIVER = [Call("deliver", {})]
 
 
-def new_agent(model, text_mode=False):
-    return ChatAgent(model, prompt="P", tools=TOOLS, text_prompt="T", text_mode=text_mode)
+def new_agent(**options):
+    return openai.OpenAIAgent("m", prompt="P", tools=TOOLS, text_prompt="T", **options)
 
 
 @pytest.fixture
 def chat(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    monkeypatch.setattr(openai_model, "_FIRST_WAIT_S", 0.001)
+    monkeypatch.setattr(openai, "_FIRST_WAIT_S", 0.001)
 
-    def start(*answers, text_mode=False, key=None, context_chars=None, **settings):
+    def start(*answers, key=None, context_chars=None, **settings):
         server = ModelServer(replies(*answers), key=key, context_chars=context_chars)
         stack.enter_context(server)
-        model = OpenAIModel(ModelSettings("m", server.url, **settings))
-        return new_agent(stack.enter_context(closing(model)), text_mode), server
+        return new_agent(base_url=server.url, **settings), server
 
     with ExitStack() as stack:
         yield start
@@ -201,7 +198,7 @@ def test_passing_failures_are_retried_and_then_blamed_on_no_policy(chat, answer)
         (failure(404, "No such model."), "Check the model 'm'"),
         (failure(400, "Unknown field top_k."), "top_k"),
         (failure(429, "insufficient_quota"), "quota"),
-        (failure(500, "tools param requires --jinja flag"), "text mode"),
+        (failure(500, "tools param requires --jinja flag"), "text_mode"),
         ((0, None), "server is running"),
     ],
 )
@@ -229,6 +226,8 @@ def test_the_key_goes_to_the_server_and_nowhere_else(chat, monkeypatch, caplog):
     "settings",
     [
         {"api_key_env": KEY},
+        {"api_key": KEY},
+        {"temperature": "warm"},
         {"api_key_env": "TOMORI_UNSET_KEY"},
         {"base_url": f"http://me:{KEY}@127.0.0.1:1/v1"},
         {"base_url": f"http://127.0.0.1:1/v1?key={KEY}"},
@@ -242,15 +241,28 @@ def test_bad_settings_are_refused_before_any_request(monkeypatch, settings):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     with pytest.raises(TomoriError) as caught:
-        OpenAIModel(ModelSettings("m", **{"base_url": "http://127.0.0.1:1/v1"} | settings))
+        new_agent(**{"base_url": "http://127.0.0.1:1/v1"} | settings)
     assert KEY not in str(caught.value)
 
 
 def test_one_model_serves_many_threads():
     with (
         ModelServer(lambda body: completion(body["messages"][1]["content"])) as server,
-        closing(OpenAIModel(ModelSettings("m", server.url))) as model,
         ThreadPoolExecutor(16) as pool,
     ):
         actions = [json.dumps({"name": f"tool{number}"}) for number in range(64)]
-        assert list(pool.map(lambda text: new_agent(model).act(text), actions)) == actions
+        answers = pool.map(lambda text: new_agent(base_url=server.url).act(text), actions)
+        assert list(answers) == actions
+
+
+@pytest.mark.parametrize("first", [LOOK, completion("Let me", finish="length")])
+def test_an_episode_goes_on_after_an_outage_in_the_same_agent_or_another(chat, first):
+    agent, server = chat(first, failure(503, "Down."), LOOK, retries=0)
+    agent.act("go")
+    with pytest.raises(InfrastructureError):
+        agent.act("result")
+    other = new_agent(base_url=server.url)
+    other.resume(*json.loads(json.dumps([agent.messages, agent.usage])))
+    assert agent.act("result") == other.act("result")
+    assert server.requests[1] == server.requests[2] == server.requests[3]
+    assert (agent.messages, agent.usage) == (other.messages, other.usage)

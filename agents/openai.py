@@ -1,19 +1,24 @@
-"""A model behind any server that speaks OpenAI's chat completions."""
+"""An agent for a model behind any server that speaks OpenAI's chat completions."""
 
 import json
 import os
 import random
 import re
+import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from tomori_env.agents.chat import ContextFullError, Reply
+import openai
+from cachetools import LRUCache, cached
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tomori_env.agents.chat import ChatAgent, ContextFullError, Reply
 from tomori_env.agents.context import Message
 from tomori_env.errors import InfrastructureError, TomoriError
 
+_KEY_VARIABLE = "OPENAI_API_KEY"
 _FIRST_WAIT_S = 0.5
 _LONGEST_WAIT_S = 120.0
 _RETRIES_TO_CONNECT = 2
@@ -32,34 +37,50 @@ _BAD_GENERATION = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class ModelSettings:
+class ModelSettings(BaseModel):
     """Which model to ask, and how. It holds no key, so it is safe to record and to send."""
 
-    model: str
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    model: str = Field(min_length=1)
     base_url: str | None = None
     """Default: `OPENAI_BASE_URL`, or else OpenAI."""
-    temperature: float | None = None
-    max_tokens: int | None = None
+    text_mode: bool = False
+    """For servers without tool calls."""
+    temperature: float | None = Field(None, ge=0)
+    max_tokens: int | None = Field(None, gt=0)
     """For one reply. Like the temperature, it is left to the server unless set."""
-    extra_body: dict[str, Any] = field(default_factory=dict)
+    extra_body: dict[str, Any] = {}
     """More fields for each request, such as `reasoning_effort`."""
-    api_key_env: str = "OPENAI_API_KEY"
+    api_key_env: str = Field(_KEY_VARIABLE, pattern="^[A-Z_][A-Z0-9_]*$")
     """The name of the environment variable that holds the key."""
-    timeout_s: float = 600.0
-    retries: int = 6
+    timeout_s: float = Field(600.0, gt=0)
+    retries: int = Field(6, ge=0)
 
-    def __post_init__(self) -> None:
-        if not self.model:
-            raise TomoriError("Name the model, as in openai:MODEL.")
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
-            raise TomoriError(
-                "api_key_env is the name of an environment variable, in capitals, not the key."
-            )
-        if taken := self.extra_body.keys() & {"model", "messages", "tools", "stream"}:
-            raise TomoriError(f"extra_body cannot set {', '.join(sorted(taken))}.")
-        if self.base_url is not None:
-            _check_url(self.base_url)
+
+class OpenAIAgent(ChatAgent):
+    """A chat agent on this process's shared client. `options` are those of `ModelSettings`."""
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        prompt: str,
+        tools: Sequence[dict[str, Any]],
+        text_prompt: str,
+        seed: int = 0,
+        **options: Any,
+    ) -> None:
+        del seed  # Some servers refuse one, and few promise to honour it.
+        settings = _settings(model, options)
+        shared = _shared_model(settings.model_dump_json(), _read_key(settings))
+        super().__init__(
+            shared,
+            prompt=prompt,
+            tools=tools,
+            text_prompt=text_prompt,
+            text_mode=settings.text_mode,
+        )
 
 
 class _Failure(NamedTuple):
@@ -76,21 +97,12 @@ class OpenAIModel:
     `InfrastructureError`. What retrying cannot mend, such as a wrong key, raises `TomoriError`.
     """
 
-    def __init__(self, settings: ModelSettings) -> None:
-        base_url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or None
-        if base_url:
-            _check_url(base_url)
-        self.settings = settings
-        needed = base_url is None or settings.api_key_env != ModelSettings.api_key_env
-        self._key = _read_key(settings.api_key_env, needed=needed)
-        self._has_answered = False
-
-        import openai
-
+    def __init__(self, settings: ModelSettings, key: str) -> None:
+        self.settings, self._key, self._has_answered = settings, key, False
         # The library's retries go by status alone, and would give a model's bad call a new draw.
         self._client = openai.OpenAI(
             api_key=self._key or "none",
-            base_url=base_url or "https://api.openai.com/v1",
+            base_url=settings.base_url or "https://api.openai.com/v1",
             timeout=openai.Timeout(settings.timeout_s, connect=10.0),
             max_retries=0,
         )
@@ -114,13 +126,8 @@ class OpenAIModel:
             attempt += 1
         return answer
 
-    def close(self) -> None:
-        self._client.close()
-
     def _post(self, body: dict[str, Any]) -> Reply | _Failure:
         """Failures are returned, so that no traceback chains to an error that quotes the key."""
-        import openai
-
         try:
             # The typed method would walk the whole conversation in Python, on every step.
             text = self._client.post("/chat/completions", body=body, cast_to=str)
@@ -147,7 +154,7 @@ class OpenAIModel:
         if status == 404:
             raise TomoriError(f"Check the model {settings.model!r} and the base URL. {said}")
         if re.search(r"support tool|tools? .{0,30}(requires|not supported)", text):
-            raise TomoriError(f"For a server without tool calls, use text mode. {said}")
+            raise TomoriError(f"For a server without tool calls, set text_mode=true. {said}")
         if (300 <= status < 500 and status not in (408, 409, 429)) or "insufficient_quota" in text:
             raise TomoriError(said)
         if not self._has_answered and attempt >= _RETRIES_TO_CONNECT:
@@ -171,15 +178,37 @@ def _read(text: str) -> Reply | _Failure:
     if reason in ("error", "abort", "insufficient_system_resource"):
         return _Failure(200, f"The reply ended with {reason!r}. {choice.get('error', '')}")
     usage = body.get("usage") or {}
-    tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    tokens: Any = usage.get("prompt_tokens"), usage.get("completion_tokens")
     known = all(isinstance(count, int) for count in tokens)
     cut_off = reason in ("length", "model_length")
     return Reply(message, tokens if known else None, "cut_off" if cut_off else None)
 
 
-def _read_key(variable: str, *, needed: bool) -> str:
+@cached(LRUCache(16), condition=threading.Condition())
+def _shared_model(settings_json: str, key: str) -> OpenAIModel:
+    return OpenAIModel(ModelSettings.model_validate_json(settings_json), key)
+
+
+def _settings(model: str, options: dict[str, Any]) -> ModelSettings:
+    """No error repeats a value, which might be a key given by mistake."""
+    base_url = options.get("base_url") or os.environ.get("OPENAI_BASE_URL") or None
+    try:
+        settings = ModelSettings.model_validate(options | {"model": model, "base_url": base_url})
+    except ValidationError as error:
+        problems = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+        names = ", ".join(list(ModelSettings.model_fields)[1:])
+        raise TomoriError(f"{problems}. The options of openai:MODEL are {names}.") from None
+    if taken := settings.extra_body.keys() & {"model", "messages", "tools", "stream"}:
+        raise TomoriError(f"extra_body cannot set {', '.join(sorted(taken))}.")
+    if base_url:
+        _check_url(base_url)
+    return settings
+
+
+def _read_key(settings: ModelSettings) -> str:
+    variable = settings.api_key_env
     key = os.environ.get(variable, "").strip()
-    if needed and not key:
+    if not key and (settings.base_url is None or variable != _KEY_VARIABLE):
         raise TomoriError(f"Set {variable} to your API key, or give a local server's base URL.")
     if not (key.isascii() and key.isprintable()):
         raise TomoriError(f"{variable} holds characters that no API key has.")
