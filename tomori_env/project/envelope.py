@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from tomori_env.project.rpp import Block, line, number, tokens, unquote
 from tomori_env.project.view import Field, View, flag
@@ -12,16 +13,34 @@ from tomori_env.project.view import Field, View, flag
 _FADER_TOP = 10**0.6  # +12 dB, at position 1000
 
 
-def fader_gain(position: float) -> float:
-    """The linear gain at a fader position from 0 to 1000; unity is near 716."""
-    x = (position / 1000) ** 3
-    return float(_FADER_TOP / 2 * x * (1 + x))
+def fader_gain(position: Any) -> Any:
+    """The linear gain at a fader position, or an array of them, from 0 to 1000. Unity is 716."""
+    share = position / 1000
+    x = share * share * share
+    return _FADER_TOP / 2 * x * (1 + x)
 
 
 def fader_position(gain: float) -> float:
     """The inverse of `fader_gain`."""
     x = ((1 + 8 * max(gain, 0) / _FADER_TOP) ** 0.5 - 1) / 2
     return float(1000 * x ** (1 / 3))
+
+
+def progress(shape: int, x: Any, tension: float = 0.0) -> Any:
+    """The share of the way to the next point after a share `x` (or an array) of the time."""
+    match shape:
+        case 1:
+            return 0 * x
+        case 2:
+            return x * x * (3 - 2 * x)
+        case 3:
+            return 1 - (1 - x) ** 3
+        case 4:
+            return x**3
+        case 5 if tension:  # An approximation of REAPER's bezier, which also heeds its neighbours.
+            bent = x**4 if tension > 0 else 1 - (1 - x) ** 4
+            return x + min(abs(tension), 1) * (bent - x)
+    return x
 
 
 class Point(NamedTuple):
@@ -64,6 +83,29 @@ class Envelope(View):
         """The points in the file's order, which a script may have left unsorted."""
         return tuple(map(_read_point, self.block.lines("PT")))
 
+    @cached_property
+    def timeline(self) -> tuple[Point, ...]:
+        """The points in order of time."""
+        return tuple(sorted(self.points, key=lambda point: point.time_s))
+
+    def value_at(self, time_s: float) -> float:
+        """The stored value at a time. The envelope must have a point."""
+        passed = bisect_right(self.timeline, time_s, key=lambda point: point.time_s)
+        return float(self.value_after(passed, time_s))
+
+    def value_after(self, passed: int, time_s: Any) -> Any:
+        """`value_at` for a time, or an array of times, by which `passed` points have passed."""
+        first = self.timeline[max(passed - 1, 0)]
+        second = self.timeline[min(passed, len(self.timeline) - 1)]
+        if first.value == second.value or first.shape == 1:
+            return first.value
+        x = (time_s - first.time_s) / (second.time_s - first.time_s)
+        share = progress(first.shape, x, first.tension)
+        if not self.fader_scaled:
+            return first.value + share * (second.value - first.value)
+        start, end = fader_position(first.value), fader_position(second.value)
+        return fader_gain(start + share * (end - start))
+
     def with_points(self, points: Iterable[Point]) -> Envelope:
         kept = dict(zip(self.points, self.block.lines("PT"), strict=True))
         points = tuple(points)
@@ -74,7 +116,12 @@ class Envelope(View):
 def envelopes_in(block: Block) -> dict[str, Envelope]:
     """The envelopes directly inside a block, by their block's name."""
     blocks = (child for child in block.children if isinstance(child, Block))
-    return {b.name: Envelope.of(b) for b in blocks if b.name.rstrip("23").endswith("ENV")}
+    return {b.name: Envelope.of(b) for b in blocks if is_envelope(b)}
+
+
+def is_envelope(block: Block) -> bool:
+    """Whether a block is an envelope, other than the tempo map."""
+    return block.name.rstrip("23").endswith("ENV")
 
 
 def _read_point(text: str) -> Point:

@@ -45,9 +45,34 @@ class Project(View):
         "PANMODE": "3",
         "PANLAWFLAGS": "3",
         "SAMPLERATE": "48000 0 0",
+        "CURSOR": "0",
+        "SELECTION": "0 0",
+        "SELECTION2": "0 0",
+        "LOOP": "0",
+        "PLAYRATE": "1 0 0.25 4",
+        "PROJOFFS": "0 0 0",
+        "GRID": "3199 8 1 8 1 0 0 0",
+        "GLOBAL_AUTO": "-1",
+        "RIPPLE": "0",
+        "TITLE": '""',
+        "AUTHOR": '""',
+        "RECORD_PATH": '"" ""',
+        "RENDER_FILE": '""',
+        "RENDER_PATTERN": '""',
+        "RENDER_FMT": "0 2 0",
+        "RENDER_RANGE": "1 0 0 0 1000",
+        "RENDER_STEMS": "0",
+        "RENDER_ADDTOPROJ": "0",
+        "RENDER_DITHER": "0",
+        "RENDER_NORMALIZE": "0 0.063096 1 0 0 1 1",
     }
 
     tempo_bpm = Field(number, "TEMPO")
+    numerator = Field(integer, "TEMPO", 1)
+    denominator = Field(integer, "TEMPO", 2)
+    cursor_s = Field(number, "CURSOR")
+    selection_start_s = Field(number, "SELECTION", 0)
+    selection_end_s = Field(number, "SELECTION", 1)
     pan_law = Field(number, "PANLAW")
     pan_mode = Field(integer, "PANMODE")
     pan_taper = Field(integer, "PANLAWFLAGS")

@@ -137,6 +137,11 @@ class Block:
         """This block around other children. Those that are new to it take its layout."""
         return Block(self.head, self._fitted(children, self.children), self.foot)
 
+    def with_head(self, head: str) -> Block:
+        """This block with another opening line, `<` included."""
+        indent, ending = self._layout
+        return Block(indent[:-2] + head + ending, self.children, self.foot)
+
     def spliced(self, start: int, stop: int, nodes: Iterable[Node]) -> Block:
         """This block with `children[start:stop]` replaced."""
         fitted = self._fitted(nodes, self.children[start:stop])
@@ -156,6 +161,24 @@ class Block:
         replaced = set(old)
         rest = [c for at, c in enumerate(self.children[start:], start) if at not in replaced]
         return self.with_children([*self.children[:start], *nodes, *rest])
+
+    def with_blocks(self, name: str, blocks: list[Block], *, before: Iterable[str] = ()) -> Block:
+        """`with_all`, but quick where few blocks differ, and this very block where none does."""
+        old = self.positions.get("<" + name, [])
+        if len(old) != len(blocks):
+            return self.with_all("<" + name, blocks, before=before)
+        changed = [(at, b) for at, b in zip(old, blocks, strict=True) if b is not self.children[at]]
+        if not changed:
+            return self
+        children = list(self.children)
+        olds = [children[at] for at, _ in changed]
+        for (at, _), block in zip(
+            changed, self._fitted((b for _, b in changed), olds), strict=True
+        ):
+            children[at] = block
+        result = Block(self.head, tuple(children), self.foot)
+        result.__dict__["positions"] = self.positions
+        return result
 
     @cached_property
     def _layout(self) -> tuple[str, str]:

@@ -10,7 +10,17 @@ from tomori_env.project.envelope import Envelope, envelopes_in
 from tomori_env.project.fx import PLUGIN_BLOCKS, Fx
 from tomori_env.project.item import Item
 from tomori_env.project.rpp import Block, key_of, line, number, unquote
-from tomori_env.project.view import Field, Name, View, end_of_run, flag, integer, run_of, split_runs
+from tomori_env.project.view import (
+    Bit,
+    Field,
+    Name,
+    View,
+    end_of_run,
+    flag,
+    integer,
+    run_of,
+    split_runs,
+)
 
 
 class Send(View):
@@ -57,6 +67,22 @@ class Track(View):
         "PANMODE": "-1",
         "PANLAWFLAGS": "-1",
         "TRACKID": '""',
+        "PEAKCOL": "16576",
+        "AUTOMODE": "0",
+        "BEAT": "-1",
+        "BUSCOMP": "0 0 0 0 0",
+        "FREEMODE": "0",
+        "MIDIOUT": "-1",
+        "PERF": "0",
+        "PLAYOFFS": "0 1",
+        "REC": "0 0 1 0 0 0 0 0",
+        "AUTO_RECARM": "0",
+        "SHOWINMIX": "1 0.6667 0.5 1 0.5 0 0 0",
+        "TRACKHEIGHT": "0 0 0 0 0 0",
+        "TRACKIMGFN": '""',
+        "LAYOUTS": '"" ""',
+        "SPACER": "0",
+        "VU": "2",
     }
 
     name = Name()
@@ -94,9 +120,7 @@ class Track(View):
 
     @cached_property
     def chain(self) -> Block:
-        name = self.RENAMED.get("FXCHAIN", "FXCHAIN")
-        found = self.block.blocks(name)
-        return found[0] if found else Block.new(name, ["SHOW 0", "LASTSEL 0", "DOCKED 0"])
+        return chain_in(self.block, self.RENAMED.get("FXCHAIN", "FXCHAIN"))
 
     @cached_property
     def effects(self) -> tuple[Fx, ...]:
@@ -106,15 +130,7 @@ class Track(View):
         effects = tuple(effects)
         if effects == self.effects:
             return self
-        slots = sum(len(fx.block.children) for fx in self.effects)
-        own = {id(node) for node in self.chain.children}
-        nodes = [
-            node.strip() if isinstance(node, str) and id(node) not in own else node
-            for fx in effects
-            for node in fx.block.children
-        ]
-        opening = self.chain.children[: len(self.chain.children) - slots]
-        chain = self.chain.with_children([*opening, *nodes])
+        chain = with_slots(self.chain, effects)
         return self.with_block(self.block.with_all(key_of(chain), [chain], before=_LAST))
 
     def with_effect(self, slot: int, fx: Fx) -> Self:
@@ -173,10 +189,19 @@ class Master(Track):
         "PANMODE": "MASTER_PANMODE",
         "PANLAWFLAGS": "MASTER_PANLAWFLAGS",
         "FXCHAIN": "MASTERFXLIST",
+        "AUTOMODE": "MASTERAUTOMODE",
+        "PEAKCOL": "MASTERPEAKCOL",
+        "TRACKHEIGHT": "MASTERTRACKHEIGHT",
     }
 
-    mute = Field(lambda token: bool(integer(token) & 1), "MUTESOLO")
-    mono = Field(lambda token: bool(integer(token) & 4), "MUTESOLO")
+    mute = Bit(1, "MUTESOLO")
+    mono = Bit(4, "MUTESOLO")
+
+    def holds(self, key: str) -> bool:
+        return key in self.RENAMED
+
+    def fields(self, key: str) -> list[str]:
+        return super().fields(key) if self.holds(key) else self.DEFAULTS[key].split()
 
     @cached_property
     def guid(self) -> str:
@@ -201,3 +226,21 @@ def effects_in(chain: Block) -> tuple[Fx, ...]:
         starts = [at - 1 if at - 1 in bypasses else at for at in plugins]
         effects = chain.memo[Fx] = tuple(map(Fx.of, split_runs(chain, starts, len(chain.children))))
     return effects
+
+
+def chain_in(block: Block, name: str) -> Block:
+    """The FX chain of this name in a block, or an empty one."""
+    found = block.blocks(name)
+    return found[0] if found else Block.new(name, ["SHOW 0", "LASTSEL 0", "DOCKED 0"])
+
+
+def with_slots(chain: Block, effects: Iterable[Fx]) -> Block:
+    """An FX chain with other effects."""
+    slots = sum(len(fx.block.children) for fx in effects_in(chain))
+    own = set(map(id, chain.children))
+    nodes = [
+        node.strip() if isinstance(node, str) and id(node) not in own else node
+        for fx in effects
+        for node in fx.block.children
+    ]
+    return chain.with_children([*chain.children[: len(chain.children) - slots], *nodes])

@@ -56,6 +56,10 @@ class View:
                 view = view.with_block(getattr(type(view), name).write(view, value))
         return view
 
+    def holds(self, key: str) -> bool:
+        """Whether this kind of block can have a line with this key."""
+        return True
+
     def place_of(self, key: str) -> int:
         """Where a missing line goes: second, which is after any line that opens a run."""
         return 1
@@ -69,6 +73,8 @@ class View:
 
 class Field(Generic[T]):
     """One field of one line of a view's block."""
+
+    name = ""
 
     def __init__(self, read: Callable[[str], T], key: str, position: int = 0) -> None:
         self.read, self.key, self.position = read, key, position
@@ -99,6 +105,18 @@ class Field(Generic[T]):
             return block.spliced(at, at + 1, [text])
         at = view.place_of(key)
         return block.spliced(at, at, [text])
+
+
+class Bit(Field[bool]):
+    """One bit of a field."""
+
+    def __init__(self, mask: int, key: str, position: int = 0) -> None:
+        super().__init__(lambda token: bool(integer(token) & mask), key, position)
+        self.mask = mask
+
+    def write(self, view: View, value: Value) -> Block:
+        bits = integer(view.fields(self.key)[self.position])
+        return super().write(view, bits | self.mask if value else bits & ~self.mask)
 
 
 class Name(Field[str]):

@@ -3,9 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tomori_env.project import Project
+
+
+class UndoPoint(NamedTuple):
+    """What an edit was called, and the project on the other side of it."""
+
+    description: str
+    project: Project
 
 
 @dataclass(frozen=True)
@@ -13,6 +20,13 @@ class Workspace:
     """All that lasts from one script to the next."""
 
     project: Project
+    ext_state: tuple[tuple[tuple[str, str], str], ...] = ()
+    """The value that `SetExtState` gave each section and key."""
+    files: tuple[tuple[str, bytes], ...] = ()
+    """What scripts wrote through `io`, by path. None of it is on disk."""
+    undo: tuple[UndoPoint, ...] = ()
+    """Oldest first."""
+    redo: tuple[UndoPoint, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -24,6 +38,10 @@ class Permissions:
     """Whether accessors and render actions may be used."""
     renders: Callable[[], Path] | None = None
     """Gives the one folder in which render actions may write, making it if need be."""
+    prepare_audio: Callable[[], object] = lambda: None
+    """Called before a script first uses media, which may have to be made or fetched."""
+    audio_timeout_s: float = 30.0
+    """The time for making audio, which does not count towards `timeout_s`."""
 
 
 @dataclass(frozen=True)
@@ -39,4 +57,4 @@ class Outcome:
     """What it returned, each value as text."""
     error: str = ""
     heard_audio: bool = False
-    """Whether it read samples through an accessor."""
+    """Whether it read samples, through an accessor or from a rendered file."""

@@ -105,7 +105,7 @@ class Vst:
     def write(self, block: Block, state: bytes) -> Block:
         header, _, tail = vst_parts(block)
         header = header[:-12] + struct.pack("<I", len(state)) + header[-8:]
-        return block.with_children(_encode(header, state, tail))
+        return with_vst_parts(block, header, state, tail)
 
 
 def vst_parts(block: Block) -> tuple[bytes, bytes, bytes]:
@@ -119,6 +119,11 @@ def vst_parts(block: Block) -> tuple[bytes, bytes, bytes]:
     if start + size > len(data):
         raise ValueError("the plug-in's state is cut short")
     return data[:start], data[start : start + size], data[start + size :]
+
+
+def with_vst_parts(block: Block, *parts: bytes) -> Block:
+    """The inverse of `vst_parts`."""
+    return block.with_children(_encode(*parts))
 
 
 def _pins(count: int) -> bytes:

@@ -1,0 +1,72 @@
+"""The paths that a script sees. None is a real one, and a worker opens no file for a script."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tomori_env.project.rpp import Block, tokens, unquote
+from tomori_env.reascript.limits import MAX_KEPT_BYTES, ScriptError
+
+if TYPE_CHECKING:
+    from tomori_env.reascript.daw import Daw
+
+PROJECT_FOLDER = "/project"
+PROJECT_FILE = f"{PROJECT_FOLDER}/project.rpp"
+
+
+def absolute(path: str) -> str:
+    """One spelling for each path. Relative ones start at the project's folder."""
+    path = path.replace("\\", "/")
+    return path if path[1:3] == ":/" else posixpath.normpath(posixpath.join(PROJECT_FOLDER, path))
+
+
+def media_in(block: Block) -> Iterator[str]:
+    """Every file that a block refers to, as it spells them."""
+    for child in block.children:
+        if isinstance(child, Block):
+            yield from media_in(child)
+        elif "FILE" in child[:200].upper() or len(child) > 200:
+            key, path, *_ = *tokens(child), "", ""
+            if unquote(key).upper() == "FILE":
+                yield unquote(path)
+
+
+class Files:
+    """What scripts have written, the project's media, and the episode's renders."""
+
+    def __init__(self, daw: Daw, own: dict[str, bytes]) -> None:
+        self.daw, self.own = daw, own
+
+    @cached_property
+    def media(self) -> dict[str, str]:
+        """The project's spelling of each file that it had when the script began."""
+        return {absolute(file): file for file in media_in(self.daw.original)}
+
+    def find_media(self, path: str) -> str | None:
+        """How the project should spell `path`; None unless it is the project's or a render."""
+        found: str | None = self.media.get(absolute(path)) or self.daw.ask("find_render", path)
+        return found
+
+    def check_media(self, block: Block) -> None:
+        known = set(self.media.values())
+        for file in media_in(block):
+            if file not in known and self.daw.ask("find_render", file) != file:
+                raise ScriptError(
+                    f"a script may use only the project's own media and its renders, not {file!r}"
+                )
+
+    def read(self, path: str) -> bytes | None:
+        data = self.own.get(absolute(path))
+        return self.daw.ask("read_render", path) if data is None else data
+
+    def write(self, path: str, data: bytes | None) -> None:
+        """Keep a file, or remove it if `data` is None."""
+        own = {name: old for name, old in self.own.items() if name != absolute(path)}
+        if data is not None:
+            own[absolute(path)] = data
+        if sum(256 + len(name) + len(kept) for name, kept in own.items()) > MAX_KEPT_BYTES:
+            raise ScriptError(f"the limit is {MAX_KEPT_BYTES >> 20} MiB of files")
+        self.own = own

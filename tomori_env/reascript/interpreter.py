@@ -1,0 +1,226 @@
+"""A fresh Lua state, and the conversion of values between it and the API."""
+
+import math
+import struct
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lupa import lua54
+
+from tomori_env.errors import TomoriError
+from tomori_env.reascript.api import FUNCTIONS, lacking
+from tomori_env.reascript.daw import Daw
+from tomori_env.reascript.limits import MAX_LUA_BYTES, ScriptError, ScriptStopped, check_count
+from tomori_env.reascript.live import Handle
+from tomori_env.reascript.registry import Argument, Function
+from tomori_env.reascript.text import decoded, encoded, readable
+
+_OUT_OF_MEMORY = f"it ran past the memory limit of {MAX_LUA_BYTES >> 20} MiB"
+_LONG_STRING = 256
+_LUA_TYPES = {type(None): "nil", bool: "boolean", int: "number", float: "number", bytes: "string"}
+
+
+def _deny(*_: Any) -> str:
+    raise AttributeError("scripts have no access to Python")
+
+
+def _runtime() -> Any:
+    return lua54.LuaRuntime(
+        encoding=None,
+        register_eval=False,
+        register_builtins=False,
+        unpack_returned_tuples=True,
+        attribute_filter=_deny,
+        max_memory=MAX_LUA_BYTES,
+    )
+
+
+@cache
+def _bytecode(name: bytes) -> bytes:
+    source = (Path(__file__).with_name("lua") / f"{name.decode()}.lua").read_bytes()
+    return bytes(_runtime().execute(b"return string.dump(assert(load(...)), true)", source))
+
+
+class Interpreter:
+    """Runs one script. `stop` ends it at once, whatever it is doing."""
+
+    def __init__(self, stop: Callable[[str], None]) -> None:
+        self.stop = stop
+        self.daw: Daw = None  # type: ignore[assignment]  # Set by `run`: the state is made ahead.
+        self.things: list[Handle] = []
+        self.handles: dict[Handle, Any] = {}
+        self.lua = _runtime()
+        self.start, self.mint, self.serials = self.lua.execute(
+            _bytecode(b"host"), self.call, self.serve, _bytecode(b"sandbox")
+        )
+
+    def run(self, daw: Daw, code: str) -> tuple[str, str, tuple[str, ...]]:
+        """The script's status, error and results."""
+        self.daw = daw
+        code = code.removeprefix("\ufeff")
+        try:
+            status, *texts = self.start(encoded("--" + code if code[:1] == "#" else code))
+        except lua54.LuaMemoryError:
+            status = b"memory"
+        if status == b"memory":
+            self.stop(_OUT_OF_MEMORY)
+        error, *results = map(readable, texts)
+        return status.decode(), error, tuple(results)
+
+    def close(self) -> None:
+        """Free the Lua state now: it and this object refer to each other."""
+        self.__dict__.clear()
+
+    def serve(self, name: bytes, *values: Any) -> tuple[Any, ...]:
+        """What `host.lua` needs beside the API."""
+        try:
+            match name, *values:
+                case b"exists", function:
+                    return True, function.decode("latin-1") in FUNCTIONS
+                case b"write", text:
+                    self.daw.output.append(text)
+                case b"module", module:
+                    return True, _bytecode(module)
+                case (b"names",):
+                    return True, *map(encoded, FUNCTIONS)
+                case b"lacking", function:
+                    return True, encoded(lacking(decoded(function)))
+                case b"read_file", path:
+                    return True, self.daw.files.read(decoded(path))
+                case b"write_file", path, data:
+                    self.daw.files.write(decoded(path), data)
+        except ScriptStopped as limit:
+            self.stop(str(limit))
+        except ScriptError as error:
+            return False, encoded(str(error))
+        return True, None
+
+    def call(self, name: bytes, *values: Any) -> tuple[Any, ...]:
+        """Call an API function: true and its results, or false and a message."""
+        function = FUNCTIONS[name.decode()]
+        try:
+            arguments = self._arguments(function, values)
+        except ScriptError as error:
+            return False, encoded(str(error))
+        try:
+            result = function.run(self.daw, *arguments)
+            types = function.results
+            if len(types) == 1:
+                return True, self._to_lua(types[0], result)
+            return True, *map(self._to_lua, types, result or ())
+        except ScriptStopped as limit:
+            self.stop(str(limit))
+        except (MemoryError, lua54.LuaMemoryError):
+            self.stop(_OUT_OF_MEMORY)
+        except (ScriptError, TomoriError) as error:
+            return False, encoded(f"'reaper.{function.name}': {error}")
+        except (ArithmeticError, LookupError, ValueError, struct.error) as error:
+            return False, encoded(f"'reaper.{function.name}' cannot use these values: {error}")
+        raise AssertionError("stop() does not return")
+
+    def _arguments(self, function: Function, values: tuple[Any, ...]) -> list[Any]:
+        declared, found = function.arguments, []
+        for at, argument in enumerate(declared):
+            value = values[at] if at < len(values) else None
+            if value is None and not argument.required:
+                found.append(argument.default)
+                continue
+            if at >= len(values) and (at or argument.type != "ReaProject"):
+                least = sum(argument.required for argument in declared)
+                raise ScriptError(f"'reaper.{function.name}': expected {least} arguments minimum")
+            try:
+                found.append(_READERS.get(argument.type, _thing)(self, argument, value))
+            except ScriptError as error:
+                raise ScriptError(
+                    f"bad argument #{at + 1} to '{function.name}' ({error})"
+                ) from None
+        return found
+
+    def thing(self, value: Any) -> Handle | None:
+        """What a handle stands for, whether or not it still exists."""
+        serial = None if type(value) in _LUA_TYPES else self.serials[value]
+        return self.things[serial - 1] if serial and serial <= len(self.things) else None
+
+    def _to_lua(self, declared: Argument, value: Any) -> Any:
+        if value is None:
+            return None
+        if isinstance(value, Handle):
+            if value not in self.handles:
+                check_count(len(self.things) + 1, "handles")
+                self.things.append(value)
+                self.handles[value] = self.mint(len(self.things))
+            return self.handles[value]
+        if declared.type == "integer":
+            return min(max(int(value), -(2**63)), 2**63 - 1)
+        return _WRITERS[declared.type](value)
+
+
+def _type_of(value: Any) -> str:
+    return _LUA_TYPES.get(type(value)) or str(lua54.lua_type(value))
+
+
+def _number(lua: Interpreter, declared: Argument, value: Any) -> float:
+    if type(value) is not float and type(value) is not int:
+        number = lua.lua.globals().tonumber(value) if type(value) is bytes else None
+        if number is None:
+            raise ScriptError(f"number expected, got {_type_of(value)}")
+        value = number
+    if not math.isfinite(value):
+        raise ScriptError(f"finite number expected, got {value}")
+    return float(value)
+
+
+def _integer(lua: Interpreter, declared: Argument, value: Any) -> int:
+    if type(value) is int:
+        return value
+    if type(value) is bool:
+        return int(value)
+    number = _number(lua, declared, value)
+    if not number.is_integer() or abs(number) >= 2**63:
+        raise ScriptError("number has no integer representation")
+    return int(number)
+
+
+def _string(lua: Interpreter, declared: Argument, value: Any) -> str:
+    if type(value) is bytes:
+        if len(value) > _LONG_STRING:
+            try:
+                lua.daw.spend(len(value))
+            except ScriptStopped as limit:
+                lua.stop(str(limit))
+        return decoded(value.partition(b"\0")[0])
+    if type(value) in (int, float):
+        return decoded(lua.lua.globals().tostring(value))
+    raise ScriptError(f"string expected, got {_type_of(value)}")
+
+
+def _project(lua: Interpreter, declared: Argument, value: Any) -> None:
+    if type(value) not in (int, float, type(None)) and lua.thing(value) is not lua.daw:
+        raise ScriptError("ReaProject expected")
+
+
+def _thing(lua: Interpreter, declared: Argument, value: Any) -> Handle | None:
+    thing = lua.thing(value)
+    if thing is not None and declared.type == type(thing).TYPE and thing.alive:
+        return thing
+    if declared.nullable and value in (None, 0):
+        return None
+    raise ScriptError(f"{declared.type} expected")
+
+
+_READERS: dict[str, Callable[[Interpreter, Argument, Any], Any]] = {
+    "integer": _integer,
+    "number": _number,
+    "string": _string,
+    "boolean": lambda lua, declared, value: value is not None and value != 0,
+    "any": lambda lua, declared, value: lua.thing(value),
+    "ReaProject": _project,
+}
+_WRITERS: dict[str, Callable[[Any], Any]] = {
+    "number": float,
+    "boolean": bool,
+    "string": encoded,
+    "bytes": bytes,
+}

@@ -1,0 +1,243 @@
+"""The things that a script holds handles to: mutable shells around the project's immutable views.
+
+A shell opens its parts (effects, items, points) into lists on first use, edits those in place, and
+writes them back in `sync`. So a handle survives reordering, and many edits cost one rebuild.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from operator import is_
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from tomori_env.project import Envelope, Fx, Item, Point, Send, Take, Track
+from tomori_env.project.envelope import is_envelope
+from tomori_env.project.rpp import Block, Node
+from tomori_env.project.track import chain_in, effects_in, with_slots
+from tomori_env.project.view import View
+
+if TYPE_CHECKING:
+    from tomori_env.reascript.daw import Daw
+
+V = TypeVar("V", bound=View)
+
+
+class Handle:
+    """Something that Lua sees as a pointer."""
+
+    TYPE: ClassVar[str] = ""
+    present = True
+    """False once it has been deleted."""
+    owner: Any = None
+
+    @property
+    def alive(self) -> bool:
+        return self.present and (self.owner is None or self.owner.alive)
+
+
+class Live(Handle, Generic[V]):
+    """A view that can be replaced, with its envelopes and FX chains."""
+
+    AFTER_ENVELOPES: ClassVar[tuple[str, ...]] = ()
+    """The keys ahead of which a new envelope goes."""
+
+    def __init__(self, daw: Daw, view: V, owner: Any = None) -> None:
+        self.daw, self.view, self.owner = daw, view, owner
+
+    def owns(self, envelope: Block) -> bool:
+        return is_envelope(envelope)
+
+    @cached_property
+    def envelopes(self) -> list[TrackEnvelope]:
+        blocks = (child for child in self.view.block.children if isinstance(child, Block))
+        return [TrackEnvelope(self, Envelope.of(b), b) for b in blocks if self.owns(b)]
+
+    def chain(self, name: str) -> Chain:
+        chains: dict[str, Chain] = self.__dict__.setdefault("chains", {})
+        if name not in chains:
+            chains[name] = Chain(self, name)
+        return chains[name]
+
+    def sync(self) -> V:
+        """The view, with every edit to its parts."""
+        for envelope in self.__dict__.get("envelopes", ()):
+            envelope.sync()
+        for chain in self.__dict__.get("chains", {}).values():
+            chain.sync()
+        return self.view
+
+    def reset(self, view: V) -> None:
+        """Become another view. Handles to the old parts go stale."""
+        for name in ("envelopes", "items", "takes"):
+            for part in self.__dict__.pop(name, ()):
+                part.present = False
+        for chain in self.__dict__.pop("chains", {}).values():
+            for fx in chain.effects:
+                fx.present = False
+        self.view = view
+
+    def put(self, old: Node | None, new: Block, before: tuple[str, ...]) -> Node:
+        """Replace a child, or add one, and return it as the block now has it."""
+        block = self.view.block
+        if old is None:
+            later = (block.positions[key][0] for key in before if key in block.positions)
+            at = min(later, default=len(block.children))
+        else:
+            at = next(at for at, child in enumerate(block.children) if child is old)
+        self.view = self.view.with_block(block.spliced(at, at + (old is not None), [new]))
+        return self.view.block.children[at]
+
+
+class TrackEnvelope(Handle):
+    """An envelope of a track, send, effect or take."""
+
+    TYPE = "TrackEnvelope"
+
+    def __init__(self, owner: Live[Any], view: Envelope, node: Node | None = None) -> None:
+        self.owner, self.daw, self.view = owner, owner.daw, view
+        self.node, self.written = node, view
+        """Without a node it is dormant: it joins the project when it is first changed."""
+
+    @cached_property
+    def points(self) -> list[Point]:
+        return list(self.view.points)
+
+    def current(self) -> Envelope:
+        if "points" in self.__dict__ and tuple(self.points) != self.view.points:
+            self.view = self.view.with_points(self.points)
+        return self.view
+
+    def sync(self) -> None:
+        if self.current() is not self.written:
+            self.node = self.owner.put(self.node, self.view.block, self.owner.AFTER_ENVELOPES)
+            self.written = self.view
+
+
+class Effect(Live[Fx]):
+    """A slot of an FX chain."""
+
+    AFTER_ENVELOPES = ("WAK",)
+
+
+class Chain:
+    """The effects of a track, of its input, or of a take."""
+
+    def __init__(self, owner: Live[Any], name: str) -> None:
+        self.owner, self.name = owner, name
+        self.written = effects_in(chain_in(owner.view.block, name))
+        self.effects = [Effect(owner.daw, fx, owner) for fx in self.written]
+
+    def sync(self) -> None:
+        effects = tuple([effect.sync() for effect in self.effects])
+        if not _same(effects, self.written):
+            block = self.owner.view.block
+            old = next(iter(block.blocks(self.name)), None)
+            self.owner.put(old, with_slots(chain_in(block, self.name), effects), _AFTER_CHAINS)
+            self.written = effects
+
+
+_AFTER_CHAINS = ("<ITEM", "<TRACK")
+
+
+class Route(Live[Send]):
+    """A send. Its owner is the receiving track."""
+
+    def __init__(self, view: Send, source: MediaTrack | None, destination: MediaTrack) -> None:
+        super().__init__(destination.daw, view, destination)
+        self.source = source
+
+
+class MediaTrack(Live[Track]):
+    """A track, or the master."""
+
+    TYPE = "MediaTrack"
+    AFTER_ENVELOPES = ("<FXCHAIN", "<MASTERFXLIST", "<FXCHAIN_REC", *_AFTER_CHAINS)
+
+    @property
+    def is_master(self) -> bool:
+        return self is self.daw.master
+
+    def owns(self, envelope: Block) -> bool:
+        return is_envelope(envelope) and not envelope.name.startswith("AUX")
+
+    @property
+    def effects(self) -> Chain:
+        return self.chain(self.view.RENAMED.get("FXCHAIN", "FXCHAIN"))
+
+    @cached_property
+    def items(self) -> list[MediaItem]:
+        return [MediaItem(self.daw, item, self) for item in self.view.items]
+
+    @cached_property
+    def receives(self) -> list[Route]:
+        tracks = self.daw.tracks
+        return [
+            Route(send, tracks[send.source] if 0 <= send.source < len(tracks) else None, self)
+            for send in self.view.receives
+        ]
+
+    def sync(self) -> Track:
+        super().sync()
+        if "items" in self.__dict__:
+            items = [item.sync() for item in self.items]
+            if not _same([item.block for item in items], self.view.block.blocks("ITEM")):
+                self.view = self.view.with_items(items)
+        if "receives" in self.__dict__:
+            self.view = self.view.with_receives(
+                route.sync().replace(source=self.daw.index(route.source))
+                if route.source
+                else route.sync()
+                for route in self.receives
+            )
+        return self.view
+
+
+class MediaItem(Live[Item]):
+    """An item. Its owner is its track."""
+
+    TYPE = "MediaItem"
+
+    @cached_property
+    def takes(self) -> list[MediaItem_Take]:
+        return [MediaItem_Take(self) for _ in self.view.takes]
+
+    def sync(self) -> Item:
+        for take in self.__dict__.get("takes", ()):
+            take.sync()
+        return self.view
+
+
+class MediaItem_Take(Live[Take]):
+    """A take. It shares lines with its item, so its view is always read from the item's."""
+
+    TYPE = "MediaItem_Take"
+
+    def __init__(self, item: MediaItem) -> None:
+        self.daw, self.owner = item.daw, item
+
+    @property
+    def view(self) -> Take:
+        take: Take = self.owner.view.takes[self.owner.takes.index(self)]
+        return take
+
+    @view.setter
+    def view(self, view: Take) -> None:
+        takes = list(self.owner.view.takes)
+        takes[self.owner.takes.index(self)] = view
+        self.owner.view = self.owner.view.with_takes(takes)
+
+    @property
+    def effects(self) -> Chain:
+        return self.chain("TAKEFX")
+
+
+def _same(a: Any, b: Any) -> bool:
+    return len(a) == len(b) and all(map(is_, a, b))
+
+
+T = TypeVar("T")
+
+
+def nth(things: list[T] | tuple[T, ...], index: int) -> T | None:
+    """The element at an index from 0, or None."""
+    return things[index] if 0 <= index < len(things) else None

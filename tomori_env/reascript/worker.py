@@ -1,0 +1,116 @@
+"""The process that runs scripts, one at a time, and ends itself when one runs too long.
+
+Lua runs without the GIL, so a watchdog thread can end any loop, even one inside a C function.
+"""
+
+import faulthandler
+import gc
+import math
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from tomori_env.project.rpp import Block
+from tomori_env.reascript.daw import Daw
+from tomori_env.reascript.interpreter import Interpreter
+from tomori_env.reascript.limits import ScriptError, ScriptStopped
+from tomori_env.reascript.wire import diff, patched, receive, send
+
+_TICK_S = 0.05
+_STUCK_S = 10
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.input, self.output = sys.stdin.buffer, sys.stdout.buffer
+        self.lock = threading.Lock()
+        self.deadline = math.inf
+        self.timeout_s = 0.0
+        self.blocks: dict[Any, Block] = {}
+        self.root = Block("", (), "")
+        self.interpreter = Interpreter(self.stop)
+
+    def run(self, number: int, tree: Any, code: str, timeout_s: float, *memory: Any) -> None:
+        """Serve one request of `pool.Worker.run`."""
+        root = self.root = self.assemble(*tree) if tree else self.root
+        daw = Daw(root, self.ask, *memory)
+        self.timeout_s, self.deadline = timeout_s, time.monotonic() + timeout_s
+        status, error, results = self.interpreter.run(daw, code)
+        try:
+            self.root, changes = daw.finish()
+        except ScriptStopped as limit:
+            self.stop(str(limit))
+        reply = ("done", status, daw.printed(), results, error, diff(self.root, root), changes)
+        with self.lock:
+            self.deadline = math.inf
+            send(self.output, reply)
+        if self.root is not root:
+            old = set(map(id, root.children))
+            for at, child in enumerate(self.root.children):
+                if id(child) not in old and isinstance(child, Block):
+                    self.blocks[-number, at] = child
+        self.interpreter.close()
+        self.interpreter = Interpreter(self.stop)
+
+    def assemble(self, forget: bool, news: Any, head: str, children: Any, foot: str) -> Block:
+        if forget:
+            self.blocks.clear()
+        self.blocks.update((key, patched(patch)) for key, patch in news)
+        nodes = [child if isinstance(child, str) else self.blocks[child] for child in children]
+        return Block(head, tuple(nodes), foot)
+
+    def ask(self, *question: Any) -> Any:
+        """Have the parent do something, with the script's clock stopped."""
+        with self.lock:
+            left_s, self.deadline = self.deadline - time.monotonic(), math.inf
+            send(self.output, ("ask", *question))
+        try:
+            ok, answer = receive(self.input)
+        except EOFError:
+            os._exit(0)
+        self.deadline = time.monotonic() + left_s
+        if ok is None:
+            raise ScriptStopped(answer)
+        if not ok:
+            raise ScriptError(answer)
+        return answer
+
+    def stop(self, reason: str) -> None:
+        """End the script and this process, which no `pcall` can prevent."""
+        with self.lock, suppress(OSError):
+            daw = self.interpreter.daw
+            send(self.output, ("stopped", reason, daw.printed() if daw else ""))
+        os._exit(0)
+
+    def watch(self) -> None:
+        parent = os.getppid()
+        for tick in range(sys.maxsize):
+            if tick % 20 == 0:  # Needs no GIL, so it ends the process even if this thread starves.
+                faulthandler.dump_traceback_later(_STUCK_S, exit=True)
+            time.sleep(_TICK_S)
+            if os.getppid() != parent:
+                os._exit(0)
+            if time.monotonic() > self.deadline - _TICK_S:
+                self.stop(f"it ran past the time limit of {self.timeout_s:g} s")
+            with self.lock:
+                try:  # On Windows, only a broken pipe tells that the parent has gone.
+                    if self.deadline < math.inf:
+                        send(self.output, ("running",))
+                except OSError:
+                    os._exit(0)
+
+
+def serve() -> None:
+    """Run scripts until the parent closes the pipe."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    worker = _Worker()
+    gc.freeze()
+    threading.Thread(target=worker.watch, daemon=True).start()
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            worker.run(*receive(worker.input))
+    os._exit(0)
