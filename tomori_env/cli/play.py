@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from tomori_env.cli._options import environment_options
+from tomori_env.delivery import refuse_overwrite
 from tomori_env.env import TomoriMixEnv
 
 
@@ -22,6 +23,8 @@ def command(case: str | None, seed: int | None, out: Path | None, **options: Any
 
     A tool's name alone, such as `deliver`, calls it without arguments. The end of input delivers.
     """
+    if out:
+        refuse_overwrite(out)
     env = TomoriMixEnv(**options)
     observation, info = env.reset(seed=seed, options={"case": case})
     click.echo(f"{env.rules.text_prompt}\n\nCase {info['case']}\n", err=True)

@@ -11,6 +11,7 @@ from tomori_env.backends import open_backend
 from tomori_env.backends.protocol import Backend
 from tomori_env.bench_cases.case import Case
 from tomori_env.bench_cases.suites import Suite, open_suite
+from tomori_env.delivery import save_delivery
 from tomori_env.env.space import UnicodeText
 from tomori_env.errors import TomoriError
 from tomori_env.rewards import RewardConfig, Target, score
@@ -118,7 +119,8 @@ class TomoriMixEnv(gym.Env[str, str]):
 
     def save_delivery(self, folder: str | Path) -> list[Path]:
         """Write the project as it stands, and a WAV of each scored excerpt. Returns their paths."""
-        return self.session.save(Path(folder), self.case.excerpts)
+        self.case.prepare_audio()
+        return save_delivery(self.session.project, Path(folder), self.backend, self.case.excerpts)
 
     def close(self) -> None:
         self._episode = None
