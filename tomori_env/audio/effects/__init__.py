@@ -1,0 +1,1 @@
+"""What each stock effect does to its input pins, as nodes of the mixer's graph."""
