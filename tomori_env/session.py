@@ -89,6 +89,7 @@ class Session:
             workflow_named(self.rules.workflow),
             self.rules.script_timeout_s,
             partial(_prepare, prepare_audio),
+            original=project,
         )
         self.steps = 0
         self.tool_calls = 0

@@ -32,6 +32,8 @@ class Desk:
     workflow: Workflow
     script_timeout_s: float
     prepare_audio: Callable[[], None]
+    original: Project
+    """The project as the session began. No script can add to the files that it names."""
     measured: bool = False
     delivered: bool = False
     scripts: int = 0
