@@ -12,6 +12,7 @@ from tomori_env.project.rpp import guid
 
 Family: TypeAlias = Literal["eq", "gain_pan", "reverb", "compression", "gate", "width", "delay"]
 Kind: TypeAlias = Literal["normal", "overshoot", "repair"]
+Difficulty: TypeAlias = Literal["easy", "medium", "hard"]
 
 FAMILIES: tuple[Family, ...] = get_args(Family)
 FAMILY_OF: dict[str | None, Family] = {
@@ -24,6 +25,7 @@ FAMILY_OF: dict[str | None, Family] = {
     "ReaDelay": "delay",
 }
 """By effect. No effect stands for the track's own controls."""
+EFFECT_OF = {family: effect for effect, family in FAMILY_OF.items()}
 
 VOLUME = "volume"
 """A track's fader, in dB."""
@@ -125,7 +127,7 @@ class Rule:
     - `match_loudness`: after their faders, the track is as loud as track `other`.
     - `compress_peaks`: the threshold is the level that the track exceeds a quarter of the time.
     - `gate_floor`: the threshold lies half way between the track's quiet and loud levels.
-    - `cut_resonance`: the band is cut at the frequency where the track is strongest.
+    - `cut_resonance`: the band is cut by 5 dB at the centre of the track's strongest octave.
 
     All but the first measure the track before its effects.
     """
@@ -155,6 +157,13 @@ class Step:
         """The operations used, and `signal_dependent` where a rule gives the amount."""
         operations = dict.fromkeys(edit.op for edit in self.edits)
         return (*operations, *(["signal_dependent"] if self.rule else []))
+
+    @property
+    def difficulty(self) -> Difficulty:
+        """Hard needs a measurement or two families; medium an insert or two controls."""
+        if self.rule or len(self.families) > 1:
+            return "hard"
+        return "medium" if len(self.edits) > 1 or "insert" in self.tags else "easy"
 
     def apply(self, project: Project) -> Project:
         for edit in self.edits:

@@ -1,0 +1,1 @@
+"""Making steps from a song: endpoint mixes, their decomposition, and random walks for training."""
