@@ -1,10 +1,12 @@
-"""Options that several commands share. Each is a keyword of `TomoriMixEnv`."""
+"""Options that several commands share. Most are keywords of `TomoriMixEnv`."""
 
+import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from tomori_env.agents.registry import SPECS
 from tomori_env.backends import BACKENDS
 from tomori_env.bench_cases.case import DIFFICULTIES, FORMS, LANGUAGES
 from tomori_env.session import Rules
@@ -21,6 +23,32 @@ def _group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
     return decorate
 
+
+def _keywords(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    keywords = {}
+    for key, equals, text in (pair.partition("=") for pair in pairs):
+        if not (equals and key):
+            raise click.BadParameter("write KEY=VALUE, such as temperature=0")
+        try:
+            keywords[key] = json.loads(text)
+        except ValueError:
+            keywords[key] = text
+    return keywords
+
+
+agent_options = _group(
+    click.option("--agent", required=True, help=f"{SPECS}."),
+    click.option("--base-url", help="Of an OpenAI-compatible server."),
+    click.option(
+        "-o",
+        "--option",
+        "agent_options",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_keywords,
+        help="A keyword for the agent. The value is JSON, or else text.",
+    ),
+)
 
 session_options = _group(
     click.option("--backend", type=click.Choice(list(BACKENDS)), default="embedded"),

@@ -1,0 +1,26 @@
+"""`tomori rescore`: score a run's stored deliveries again."""
+
+from pathlib import Path
+
+import click
+
+from tomori_env.cli._tables import print_summary, progress_bar
+from tomori_env.evaluation.folder import RunFolder
+from tomori_env.evaluation.rescoring import rescore
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option("--mert", metavar="MODEL", help="Add MERT's scores, from a checkpoint.")
+@click.option("--reward", type=click.Choice(["full", "project"]), help="Default: the run's.")
+def command(folder: Path, mert: str | None, reward: str | None) -> None:
+    """Score a run again, without its agent. The earlier scores are kept, under scorings/."""
+    with progress_bar() as bar:
+        task = bar.add_task("Scoring", total=None)
+        summary = rescore(
+            folder,
+            reward=reward,
+            mert=mert,
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    print_summary(RunFolder(folder), summary)

@@ -1,0 +1,181 @@
+"""A run's folder. Files appear whole, and an episode counts once `results.jsonl` has its line."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from tomori_env.errors import TomoriError
+from tomori_env.evaluation.episode import Episode
+from tomori_env.evaluation.statistics import Figures, Row, summarize, timing
+from tomori_env.storage import replacing
+
+FORMAT = 1
+
+_LEFTOVER = re.compile(r"\.lock|\.DS_Store|\.[0-9a-f]{32}\.json")
+_KEY_VARIABLE = re.compile(r"(API_?KEY|_TOKEN|_SECRET)$")
+_SHORTEST_KEY = 12  # Shorter ones are placeholders, such as "EMPTY", that text may hold by chance.
+_IDENTITY = ("config", "suite_checksum", "agent_sha256", "tools", "prompt", "versions")
+
+
+def episode_name(case: str, repeat: int) -> str:
+    """What an episode's files are named after."""
+    return f"{case}-r{repeat}"
+
+
+class RunFolder:
+    """Reads and writes one run. Writers must hold `locked()`."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.results = self.path / "results.jsonl"
+
+    def manifest(self) -> dict[str, Any]:
+        """The contents of `run.json`."""
+        if not (self.path / "run.json").is_file():
+            raise TomoriError(f"{self.path} is not a run folder: it has no run.json.")
+        manifest = self.read("run.json")
+        if manifest.get("format") != FORMAT or not all(key in manifest for key in _IDENTITY):
+            raise TomoriError(
+                f"{self.path} is not a run folder of format {FORMAT}, which this version of "
+                f"tomori-env reads: its run.json has format {manifest.get('format')}."
+            )
+        return manifest
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the only writer. The lock goes with the process, however that ends."""
+        if self.path.exists() and not all(_LEFTOVER.fullmatch(p.name) for p in self.path.iterdir()):
+            self.manifest()
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise TomoriError(f"Another process is working in {self.path}.") from error
+        with held:
+            yield
+
+    def begin(self, manifest: dict[str, Any]) -> list[Row]:
+        """Start the run, or go on with it. Returns the rows that it has."""
+        rows = self.rows()
+        started = rows or any(self.unscored(p.stem).actions for p in self.path.glob("unscored/*"))
+        if not started:  # A mistyped model, say, has left nothing to mix with.
+            self.write("run.json", {"format": FORMAT} | manifest)
+        elif differences := differing(self.manifest(), json.loads(_json(manifest))):
+            raise TomoriError(
+                f"{self.path} holds a run with another configuration, so it was left alone. "
+                f"Choose another folder.\n  " + "\n  ".join(differences)
+            )
+        self.write_lines(self.results, rows)
+        return rows
+
+    def rows(self) -> list[Row]:
+        """Every result. A last line that was cut off is none."""
+        lines = self.results.read_bytes().splitlines() if self.results.exists() else []
+        rows = {}
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    row = json.loads(line)
+                    rows[row["case"], row["repeat"]] = row
+            except (ValueError, KeyError, TypeError) as error:
+                if number < len(lines):
+                    raise TomoriError(
+                        f"Line {number} of {self.results} is damaged. Delete that line, and "
+                        "tomori eval will run its episode again."
+                    ) from error
+        return [rows[key] for key in sorted(rows)]
+
+    def add(self, row: Row, transcript: dict[str, Any]) -> None:
+        """Record a scored episode, whose projects are in place."""
+        name = episode_name(row["case"], row["repeat"])
+        self.write(f"episodes/{name}.json", transcript)
+        with self.results.open("ab") as file:
+            file.write(_encoded(_json(row) + "\n"))
+        (self.path / f"unscored/{name}.json").unlink(missing_ok=True)
+
+    def add_unscored(self, name: str, episode: Episode) -> None:
+        self.write(f"unscored/{name}.json", asdict(episode))
+
+    def unscored(self, name: str) -> Episode:
+        """As much of an episode as was played before it was cut short."""
+        file = f"unscored/{name}.json"
+        return as_episode(self.read(file)) if (self.path / file).is_file() else Episode()
+
+    def transcript(self, row: Row) -> dict[str, Any]:
+        return self.read(f"episodes/{episode_name(row['case'], row['repeat'])}.json")
+
+    def summary(self, rows: list[Row]) -> Figures:
+        manifest = self.manifest()
+        config = manifest["config"]
+        named = {key: config[key] for key in ("agent", "backend", "workflow")}
+        head = {"format": FORMAT, **named, "suite": manifest["suite_name"]}
+        return head | summarize(rows, manifest["episodes"])
+
+    def finish(self, rows: list[Row]) -> Figures:
+        """Put the rows in order, and write their summary."""
+        rows = sorted(rows, key=lambda row: (row["case"], row["repeat"]))
+        summary = self.summary(rows)
+        self.write_lines(self.results, rows)
+        self.write("timing.json", timing(rows))
+        self.write("summary.json", summary)
+        return summary
+
+    def read(self, name: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.path / name).read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise TomoriError(f"{self.path / name} is damaged: {error}") from error
+
+    def write(self, name: str, value: dict[str, Any]) -> None:
+        with replacing(self.path / name) as scratch:
+            scratch.write_bytes(_encoded(_json(value, indent=1) + "\n"))
+
+    @staticmethod
+    def write_lines(path: Path, values: Iterable[dict[str, Any]]) -> None:
+        with replacing(path) as scratch:
+            scratch.write_bytes(_encoded("".join(_json(value) + "\n" for value in values)))
+
+
+def as_episode(transcript: dict[str, Any]) -> Episode:
+    """The episode in a stored transcript."""
+    return Episode(**{field.name: transcript[field.name] for field in fields(Episode)})
+
+
+def differing(first: dict[str, Any], second: dict[str, Any]) -> list[str]:
+    """How two manifests differ in what decides results. A suite is its checksum, not its place."""
+    old, new = (_flat({key: manifest[key] for key in _IDENTITY}) for manifest in (first, second))
+    lines = []
+    for key in {**old, **new}:
+        a, b = (_json(side.get(key)) for side in (old, new))
+        if a != b and key != "config.suite":
+            change = f"{a} -> {b}" if len(a + b) < 140 else "changed"
+            lines.append(f"{key.removeprefix('config.')}: {change}")
+    return lines
+
+
+def _flat(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def _json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, indent=indent, ensure_ascii=False, allow_nan=False)
+
+
+def _encoded(text: str) -> bytes:
+    """An agent of the user's own may quote its key in an error or a message."""
+    for name in filter(_KEY_VARIABLE.search, os.environ):
+        if len(key := os.environ[name].strip()) >= _SHORTEST_KEY:
+            text = text.replace(key, "[key]")
+    return text.encode(errors="backslashreplace")  # JSON's own escape for half a surrogate pair.

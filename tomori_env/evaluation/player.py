@@ -1,0 +1,131 @@
+"""Plays and scores episodes in this process, from any number of threads."""
+
+import os
+import threading
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from tomori_env.backends.protocol import Backend
+from tomori_env.bench_cases.case import Case
+from tomori_env.env.mix import target_of
+from tomori_env.evaluation.config import RunConfig
+from tomori_env.evaluation.deliveries import packed
+from tomori_env.evaluation.episode import CutShortError, Episode, Recovery, run_episode
+from tomori_env.evaluation.statistics import Row
+from tomori_env.project import Project
+from tomori_env.rewards import RewardConfig, Target, score
+from tomori_env.session import Session
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+SCORERS = min(_CORES, 8)
+"""How many deliveries are scored at once. Each holds about 100 MB of audio and spectra."""
+
+_SCORING = threading.Semaphore(SCORERS)
+_TOOLS = threading.Semaphore(2 * SCORERS)
+
+
+class Task(NamedTuple):
+    """An episode to play, or to go on with."""
+
+    case: str
+    repeat: int
+    earlier: Episode | None = None
+
+
+@dataclass(frozen=True)
+class Played:
+    """An episode and, unless it was cut short, its delivery and scores."""
+
+    task: Task
+    episode: Episode
+    row: Row | None = None
+    project: Project | None = None
+    renders: dict[str, bytes] = field(default_factory=dict)
+
+
+class Player:
+    """The environment and the agents of one run.
+
+    Args:
+        config: The run's.
+        recovery: Shared by all episodes.
+        agents: Held while an agent works, but not while its delivery is scored.
+    """
+
+    def __init__(
+        self,
+        config: RunConfig,
+        recovery: Recovery,
+        agents: AbstractContextManager[Any] | None = None,
+    ) -> None:
+        self.config = config
+        self.env = config.environment()
+        self._spec = config.spec
+        self._recovery = recovery
+        self._agents = agents or nullcontext()
+
+    def play(self, task: Task) -> Played:
+        try:
+            with self._agents:
+                case, session, episode = self._episode(task)
+            scores = self._recovery.attempt(episode, lambda: self._score(case, session))
+        except CutShortError as error:
+            return Played(task, error.episode)
+        return Played(task, episode, _row(task, case, session, episode, scores), *packed(session))
+
+    def _episode(self, task: Task) -> tuple[Case, Session, Episode]:
+        env, seed = self.env.copy(), self.config.seed_of(task.case, task.repeat)
+        earlier, recovery = task.earlier or Episode(), self._recovery
+        observation, _ = recovery.attempt(earlier, lambda: env.reset(options={"case": task.case}))
+        agent = recovery.attempt(
+            earlier, lambda: self._spec.create(env.rules, seed=seed, case=env.case)
+        )
+        options: dict[str, Any] = {"recovery": recovery, "earlier": earlier, "turn": _TOOLS}
+        episode = run_episode(env.session, observation, agent, budget=self.config.budget, **options)
+        return env.case, env.session, episode
+
+    def _score(self, case: Case, session: Session) -> Row:
+        reward = self.config.reward
+        if reward.listens:
+            case.prepare_audio()
+        return scored(target_of(case), session.project, session.steps, reward, self.env.backend)
+
+
+def scored(
+    target: Target, project: Project, steps: int, reward: RewardConfig, backend: Backend
+) -> Row:
+    """The part of a result row that scoring gives. `reward` is the episode's return."""
+    with _SCORING:
+        result = score(target, project, reward, backend)
+    return {
+        "reward": result.reward - steps * reward.step_cost,
+        "scores": result.scores,
+        "counts": result.counts,
+        "terms": result.terms,
+    }
+
+
+def _row(task: Task, case: Case, session: Session, episode: Episode, scores: Row) -> Row:
+    return {
+        "case": case.id,
+        "repeat": task.repeat,
+        "song": case.song,
+        "step": case.step,
+        "form": case.form,
+        "language": case.language,
+        "families": list(case.families),
+        "kind": case.kind,
+        "difficulty": case.difficulty,
+        "tags": list(case.tags),
+        "backend": session.desk.backend.name,
+        **scores,
+        "ended": episode.ended,
+        "steps": session.steps,
+        "tool_calls": session.tool_calls,
+        "failed_scripts": session.desk.failed_scripts,
+        **({} if episode.tokens is None else {"tokens": episode.tokens}),
+        "usage": episode.usage,
+        "failures": len(episode.failures),
+        "seconds": round(episode.seconds, 4),
+    }
