@@ -182,7 +182,7 @@ def _setting(key: str, scale: Scale, raw: float) -> Setting:
 def _fx_settings(fx: Fx) -> Mapping[str, Setting]:
     settings: dict[str, Setting] | None = fx.block.memo.get(Part)
     if settings is None:
-        settings = {key: _setting(k, fx.controls[k].scale, raw) for k, raw in fx.raw.items()}
+        settings = {k: _setting(k, fx.controls[k].scale, raw) for k, raw in fx.raw.items()}
         settings["offline"] = str(fx.offline)
         if fx.plugin is None:
             settings["state"] = "".join(fx.plugin_block.text.split())
