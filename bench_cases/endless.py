@@ -57,10 +57,8 @@ class EndlessSuite:
         self.name, self._selection = name, selection
         self._split: Split = next(split for split in SPLITS if split == name)
         self._first_seed = FIRST_SEED + (name == "validation")
-
-    @property
-    def checksum(self) -> str:
-        return hashlib.sha256(f"{self.name} {_VERSIONS} {_phrasings()}".encode()).hexdigest()[:16]
+        identity = f"{name} {_VERSIONS} {_phrasings()}"
+        self.checksum = hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     def case(self, id: str) -> Case:
         if found := _ID.fullmatch(str(id)):

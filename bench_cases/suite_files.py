@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -20,7 +20,7 @@ from tomori_env.storage import replacing
 FORMAT = 1
 MANIFEST = "suite.json"
 
-_KIND = "tomori-suite"
+_KIND: Final = "tomori-suite"
 _STEPS = "steps.jsonl"
 _Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
 
@@ -84,9 +84,9 @@ def write_suite(folder: Path, songs: Sequence[SongSteps]) -> None:
     check_destination(folder)
     entries = [_entry(folder, steps) for steps in songs]
     manifest = _Manifest(kind=_KIND, format=FORMAT, engine_version=ENGINE_VERSION, songs=entries)
-    texts = {}
+    texts: dict[Path, str] = {}
     for entry, steps in zip(entries, songs, strict=True):
-        lines = (_record().dump_json(record, exclude_none=True) for record in steps.records)
+        lines = (_record().dump_json(record) for record in steps.records)
         contents = ["".join(f"{line.decode()}\n" for line in lines), *steps.projects.values()]
         texts |= dict(zip(_files(folder, entry), contents, strict=True))
     texts[folder / MANIFEST] = manifest.model_dump_json(indent=1, exclude_defaults=True) + "\n"

@@ -133,7 +133,7 @@ def _equaliser(part: Part, parts: Sequence[Part], random: Random) -> list[Move]:
     def move(settings: dict[str, float]) -> Move:
         return Move(part.track, "ReaEQ", settings)
 
-    resonance = rules.cut_resonance(part) if random.random() < 0.5 else None
+    resonance = rules.cut_resonance(part) if random.random() < 0.7 else None
     moves = [
         move({"Gain-Low Shelf": gain(wanted_lows - lows)}),
         resonance or move({"Gain-Band 2": gain(-9 - levels[3])}),

@@ -17,7 +17,7 @@ from tomori_env.bench_cases.building.controls import (
 from tomori_env.bench_cases.building.detours import joined, suggest_insert
 from tomori_env.bench_cases.building.listening import Ear, Part
 from tomori_env.bench_cases.building.moves import Move, applied, dependants, is_fair
-from tomori_env.bench_cases.building.rules import match_loudness
+from tomori_env.bench_cases.building.rules import cut_resonance, match_loudness
 from tomori_env.bench_cases.edits import (
     EFFECT_OF,
     FAMILIES,
@@ -41,9 +41,10 @@ _DECK: dict[Family, int] = {
     "delay": 1,
 }
 _TRIES = 5
-_DETOUR_ODDS, _PAIR_ODDS, _REMOVAL_ODDS, _MATCH_ODDS = 0.25, 0.08, 0.07, 0.25
+_DETOUR_ODDS, _PAIR_ODDS, _REMOVAL_ODDS = 0.3, 0.08, 0.05
+_MATCH_ODDS, _RESONANCE_ODDS = 0.25, 0.25
 _INSERT_ODDS: dict[Family, float] = {"eq": 0.2, "gain_pan": 0, "reverb": 0.4}
-_OTHER_INSERT_ODDS = 0.6
+_OTHER_INSERT_ODDS = 0.5
 _MOST_MATCHED_DB = 12
 
 
@@ -93,6 +94,9 @@ def _request(project: Project, family: Family, ear: Ear, random: Random) -> list
 def _step(project: Project, family: Family, ear: Ear, random: Random) -> Step | None:
     effect = EFFECT_OF[family]
     parts = [part for part in ear.parts if has_effect(project.tracks[part.track], effect)]
+    if effect == "ReaEQ" and random.random() < _RESONANCE_ODDS:
+        move = cut_resonance(random.choice(ear.parts))
+        return move.step(project) if move and _is_unused(project, move) else None
     odds = _INSERT_ODDS.get(family, _OTHER_INSERT_ODDS)
     if not parts or (len(parts) < len(ear.parts) and random.random() < odds):
         move = suggest_insert(project, family, ear, random)
@@ -100,19 +104,19 @@ def _step(project: Project, family: Family, ear: Ear, random: Random) -> Step | 
     part = random.choice(parts)
     if effect and random.random() < _REMOVAL_ODDS:
         return Step((Remove(part.track, effect),))
-    if effect == "ReaEQ" and (move := _new_band(project, part, ear, random)):
-        return move.step(project)
+    if effect == "ReaEQ":
+        band = endpoint.SUGGESTIONS[effect](part, ear.parts, random)[0]
+        if len(band.settings) > 1 and _is_unused(project, band):
+            return band.step(project)
     if effect is None and random.random() < _MATCH_ODDS:
         return _matching(project, part, random.choice(ear.parts))
     return _adjustment(project, part, effect, random)
 
 
-def _new_band(project: Project, part: Part, ear: Ear, random: Random) -> Move | None:
-    """A band that needs a frequency as well as a gain, or the high-pass, if it is still unused."""
-    move = endpoint.SUGGESTIONS["ReaEQ"](part, ear.parts, random)[0]
-    key = HIGH_PASS_ON if HIGH_PASS_ON in move.settings else move.amount[0]
-    unused = value_of(project.tracks[part.track], "ReaEQ", key) == 0
-    return move if unused and len(move.settings) > 1 else None
+def _is_unused(project: Project, band: Move) -> bool:
+    """Whether the band that a move sets up is still flat, or off."""
+    key = HIGH_PASS_ON if HIGH_PASS_ON in band.settings else band.amount[0]
+    return value_of(project.tracks[band.track], "ReaEQ", key) == 0
 
 
 def _matching(project: Project, part: Part, other: Part) -> Step | None:
