@@ -21,6 +21,7 @@ from tomori_env.tools.actions import action
 sandboxed = pytest.mark.skipif(
     bool(sandbox.sandbox_problem()), reason=str(sandbox.sandbox_problem())
 )
+REFUSED = "Error: A command may hold 20,000 characters, and no NUL."
 PEAK = 'python -c "import soundfile; print(f\'{soundfile.read(\\"%s\\")[0].max():.2f}\')"'
 
 
@@ -93,7 +94,7 @@ def test_a_package_installed_among_the_systems_libraries_is_hidden(project, tmp_
     ):
         (system / name).parent.mkdir(parents=True, exist_ok=True)
         (system / name).touch()
-    monkeypatch.setattr(tomori_env, "__file__", str(system / "app/tomori_env/b"))
+    monkeypatch.setattr(sandbox, "_PACKAGE", system / "app/tomori_env")
     monkeypatch.setattr(sandbox, "_SYSTEM", [*sandbox._SYSTEM, str(system)])
     monkeypatch.setattr(sandbox, "_programs", sandbox._programs.__wrapped__)
     assert run(Session(project), f"cd {system}; find . -type f") == "Exit status 0.\n./libz.so"
@@ -163,7 +164,9 @@ def test_limits_stop_a_command_and_all_that_it_started(
         (r"printf '\377'", "Exit status 0.\n\ufffd"),
         ("sleep 100 & cat", "Exit status 0."),
         ("--help", "Exit status 127.\nbash: line 1: --help: command not found"),
-        ("a\0b", "Error: A command cannot hold a NUL character."),
+        ("echo \ud83d", "Exit status 0.\n?"),
+        ("a\0b", REFUSED),
+        pytest.param("#" * 150_000, REFUSED, id="long"),
     ],
 )
 def test_whatever_a_command_does_is_an_observation(project, command, expected):

@@ -15,7 +15,6 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import tomori_env
 from tomori_env.errors import InfrastructureError
 from tomori_env.storage import cache_folder
 
@@ -29,6 +28,7 @@ _SYSTEM = [
 ] + ["/etc/alternatives", "/etc/ld.so.cache"]
 _LIBRARIES = ("numpy", "scipy", "soundfile")
 _THEIR_NEEDS = ("_soundfile", "_soundfile_data", "_cffi_backend", "typing_extensions")
+_PACKAGE = Path(__file__).parents[1]
 _HOME = "/episode"
 _ENVIRONMENT = {
     "PATH": SEARCH_PATH,
@@ -171,8 +171,7 @@ def _show(path: Path) -> list[str]:
 
 def _private_folders(shown: list[Path]) -> list[Path]:
     """Where, inside what is shown, this package, another copy of it or its data may lie."""
-    package = Path(tomori_env.__file__).parent
-    folders = [package, package.parent, Path(sys.prefix), cache_folder()]
+    folders = [_PACKAGE, _PACKAGE.parent, Path(sys.prefix), cache_folder()]
     folders += [found for path in shown for found in path.glob("python*/*-packages")]
     resolved = {folder.resolve() for folder in folders if folder.is_dir()}
     inside = {path for path in resolved - set(shown) if set(path.parents) & set(shown)}
@@ -180,7 +179,7 @@ def _private_folders(shown: list[Path]) -> list[Path]:
 
 
 def _libraries() -> list[Path]:
-    paths = []
+    paths: list[Path] = []
     for name in (*_LIBRARIES, *_THEIR_NEEDS):
         if spec := importlib.util.find_spec(name):
             path = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))

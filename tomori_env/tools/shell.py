@@ -15,6 +15,8 @@ from tomori_env.tools import sandbox
 from tomori_env.tools.tool import Arguments, Desk, Tool
 
 LIMITS = sandbox.Limits()
+MAX_COMMAND = 20_000
+"""In characters. Not in the schema: llama.cpp cannot make a grammar of so large a maxLength."""
 MAX_FILES = 200
 _HEAD, _TAIL = 2000, 6000
 # FFmpeg prints addresses and its own speed, which would make equal episodes differ.
@@ -25,18 +27,20 @@ _ANALYSER = re.compile(r"\b(ffmpeg|python3?)\b")
 class ShellArguments(Arguments):
     """Of `shell`."""
 
-    command: str = Field(max_length=20_000, description="Bash. For a program, use python - <<EOF.")
+    command: str = Field(description="Bash. For a program, use python - <<EOF.")
 
 
 def _shell(desk: Desk, arguments: ShellArguments) -> str:
-    command = arguments.command
-    if "\0" in command:
-        raise TomoriError("A command cannot hold a NUL character.")
+    command = arguments.command.encode(errors="replace").decode()
+    if "\0" in command or len(command) > MAX_COMMAND:
+        raise TomoriError(f"A command may hold {MAX_COMMAND:,} characters, and no NUL.")
     desk.prepare_audio()
+    # Scripts choose these names. None may clash with stems/, or the sandbox would fail to start.
     renders = {
-        path.relative_to(desk.renders()).as_posix(): path
-        for path in sorted(desk.renders().rglob("*"))
+        name: path
+        for path in sorted(desk.renders().rglob("*.*"))
         if path.is_file()
+        and not (name := path.relative_to(desk.renders()).as_posix()).startswith("stems/")
     }
     files = [*renders.items(), *_stems(desk.original).items()]
     shown = dict(files[:MAX_FILES])
