@@ -19,7 +19,7 @@ USAGE = (
     "replies_unreadable",
     "shortenings",
 )
-_FAULTS = {
+FAULTS = {
     "cut_off": "Your reply was cut off at the token limit, so none of it ran. Be briefer.",
     "unreadable": "Your tool call could not be read, so it did not run. Send it again.",
 }
@@ -66,6 +66,7 @@ class ChatAgent:
     Attributes:
         messages: The whole conversation, even where the model has been sent less.
         usage: A count for each name in `USAGE`.
+        closing_words: The last reply, if it held no call: a summary, or perhaps a question.
     """
 
     def __init__(
@@ -79,6 +80,7 @@ class ChatAgent:
     ) -> None:
         self.messages: list[Message] = []
         self.usage = dict.fromkeys(USAGE, 0)
+        self.closing_words = ""
         self._model = model
         self._tools = [] if text_mode else list(tools)
         self._context: list[Message] = []
@@ -90,10 +92,11 @@ class ChatAgent:
         self._observe(observation)
         reply = self._ask()
         self._count(reply)
+        self.closing_words = ""
         message = _tidy(reply.message, self.usage["replies"])
         self._add(message)
         if reply.fault:
-            self._observe(_FAULTS[reply.fault])
+            self._observe(FAULTS[reply.fault])
             return ""
         if calls := reply.message.get("tool_calls"):
             # The environment gets the arguments as they came, so that it can say what is wrong.
@@ -102,6 +105,7 @@ class ChatAgent:
         if self._holds_call(text):
             return text
         self.usage["replies_without_call"] += 1
+        self.closing_words = text.rpartition("</think>")[2].strip()
         return action("deliver")
 
     def end_request(self, observation: str) -> None:

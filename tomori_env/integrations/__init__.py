@@ -1,0 +1,1 @@
+"""Other ways in to the same tools: a project of one's own, MCP and Inspect AI."""
