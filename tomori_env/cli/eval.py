@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from tomori_env.cli._options import agent_options, environment_options
-from tomori_env.cli._tables import print_summary, progress_bar
+from tomori_env.cli._tables import counting, print_summary
 from tomori_env.evaluation.episode import Recovery
 from tomori_env.evaluation.folder import RunFolder
 from tomori_env.evaluation.runner import IncompleteRunError, Status, evaluate, new_folder
@@ -36,24 +36,23 @@ def command(agent: str, out: Path | None, **options: Any) -> None:
     Stop it at any moment: with the same options and --out, it goes on where it was.
     """
     run = RunFolder(out or new_folder(agent))
-    bar = progress_bar()
-    task = bar.add_task("")
-
-    def show(status: Status) -> None:
-        if not bar.live.is_started:
-            click.echo(f"Run folder: {run.path}", err=True)
-            bar.start()
-        text = f"reward {fmean(row['reward'] for row in status.rows):.3f}" if status.rows else ""
-        text += f" ({status.cut_short} cut short)" if status.cut_short else ""
-        bar.update(task, description=text, completed=len(status.rows), total=status.planned)
-
     try:
-        try:
-            summary = evaluate(agent, out=run.path, progress=show, **options)
-        finally:
-            bar.live.stop()
+        with counting("") as show:
+            summary = evaluate(agent, out=run.path, progress=lambda s: show(*_shown(s)), **options)
     except IncompleteRunError as error:
         print_summary(run, error.summary)
         raise
+    except BaseException:
+        if run.results.is_file() and not out:
+            click.echo(f"To go on, run the same command with --out {run.path}", err=True)
+        raise
     print_summary(run, summary)
     click.echo(f"\nSaved in {run.path}. To listen and look: tomori report {run.path}")
+
+
+def _shown(status: Status) -> tuple[int, int, str]:
+    title = (
+        f"Reward {fmean(row['reward'] for row in status.rows):.3f}" if status.rows else "Starting"
+    )
+    cut_short = f", {status.cut_short} cut short" if status.cut_short else ""
+    return len(status.rows), status.planned, title + cut_short

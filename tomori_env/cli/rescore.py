@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from tomori_env.cli._tables import print_summary, progress_bar
+from tomori_env.cli._tables import counting, print_summary
 from tomori_env.evaluation.folder import RunFolder
 from tomori_env.evaluation.rescoring import rescore
 
@@ -15,12 +15,6 @@ from tomori_env.evaluation.rescoring import rescore
 @click.option("--reward", type=click.Choice(["full", "project"]), help="Default: the run's.")
 def command(folder: Path, mert: str | None, reward: str | None) -> None:
     """Score a run again, without its agent. The earlier scores are kept, under scorings/."""
-    with progress_bar() as bar:
-        task = bar.add_task("Scoring", total=None)
-        summary = rescore(
-            folder,
-            reward=reward,
-            mert=mert,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
+    with counting("Scoring") as progress:
+        summary = rescore(folder, reward=reward, mert=mert, progress=progress)
     print_summary(RunFolder(folder), summary)

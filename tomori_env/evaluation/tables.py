@@ -21,6 +21,9 @@ class Column(NamedTuple):
             return ABSENT
         return format(value, f"{sign}z{self.spec}").removesuffix("%")
 
+    def span(self, interval: list[float] | None, sign: str = "") -> str:
+        return " to ".join(self.text(end, sign) for end in interval or ())
+
 
 class Table(NamedTuple):
     """Each row starts with its label. A cell holds a figure and, maybe, its interval."""
@@ -36,7 +39,7 @@ RESULTS = (
     Column("graph_f1", "Graph F1"),
     Column("param_mae", "Param. MAE", ".4f"),
     Column("param_accuracy", "Param. match %", ".1%"),
-    Column("error_reduction", "Error reduction %", ".1%"),
+    Column("error_reduction", "Error reduct. %", ".1%"),
     Column("in_range", "In range %", ".1%"),
     Column("excess", "Excess %", ".1%"),
 )
@@ -53,9 +56,12 @@ DIAGNOSTICS = (
     Column("invalid", "Invalid", ".0f"),
     Column("unchanged", "Unch.", ".0f"),
     Column("unmatched", "Unmat.", ".0f"),
-    Column("gain_mae_db", "Gain MAE dB", ".2f"),
+)
+PRECISION = (
+    Column("param_four_decimal", "4-decimal match %", ".1%"),
+    Column("gain_mae_db", "Gain MAE", ".2f"),
     Column("gain_accuracy", "Gain match %", ".1%"),
-    Column("strict", "Strict range %", ".1%"),
+    Column("strict", "Strict %", ".1%"),
     Column("correlation", "Corr."),
 )
 COST = (
@@ -76,16 +82,20 @@ def headline(summary: Figures) -> str:
     return f"{text}{missing}.".format_map(summary)
 
 
-def summary_tables(summary: Figures, seconds: Figures) -> list[Table]:
-    """Table 2 by form and by family, Table 8's diagnostics, and what the episodes cost."""
+def summary_tables(summary: Figures, seconds: Figures, *, brief: bool = False) -> list[Table]:
+    """Table 2 by form and by family, Table 8's diagnostics, and what the episodes cost.
+
+    If `brief`, the families have no intervals.
+    """
     forms, spans = by_form(summary), by_form(summary["intervals"])
     costs = {label: own | by_form(seconds)[label] for label, own in forms.items()}
-    families = summary["by_family"], summary["intervals"]["by_family"]
+    families = summary["by_family"], {} if brief else summary["intervals"]["by_family"]
     tables = [
         _table("Results by form, with 95% intervals", (CASES, *RESULTS), forms, spans),
         _table("MERT", MERT, forms, spans),
         _table("Results by family", (CASES, *RESULTS), *families),
         _table("Diagnostics", DIAGNOSTICS, forms, {}),
+        _table("Precision, with gain in dB", PRECISION, forms, {}),
         _table("Reliability and cost of an episode", COST, costs, {}),
     ]
     return [table for table in tables if len(table.headings) > 1]
@@ -102,7 +112,7 @@ def comparison_tables(comparison: Figures) -> Iterator[Table]:
                 star = " *" if interval and not interval[0] <= 0 <= interval[1] else ""
                 cells = [column.heading, column.text(found["first"]), column.text(found["second"])]
                 cells += [column.text(found["difference"], "+") + star]
-                cells += [_span(column, interval, "+") or ABSENT]
+                cells += [column.span(interval, "+") or ABSENT]
                 rows.append([(cell, "") for cell in cells])
         headings = ["", "A", "B", "B − A", "95% interval"]
         yield Table(f"{label}: {figures['cases']} cases in both", headings, rows)
@@ -120,11 +130,7 @@ def _table(
     shown = [c for c in columns if any(c.name in figures for figures in groups.values())]
     rows = [
         [(label, "")]
-        + [(c.text(own.get(c.name)), _span(c, spans.get(label, {}).get(c.name))) for c in shown]
+        + [(c.text(own.get(c.name)), c.span(spans.get(label, {}).get(c.name))) for c in shown]
         for label, own in groups.items()
     ]
     return Table(title, ["", *(column.heading for column in shown)], rows)
-
-
-def _span(column: Column, interval: list[float] | None, sign: str = "") -> str:
-    return " to ".join(column.text(end, sign) for end in interval or ())
