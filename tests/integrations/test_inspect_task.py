@@ -68,7 +68,7 @@ def test_samples_and_epochs_are_apart_and_a_log_can_be_scored_again(tmp_path):
 
     log = evaluate(tmp_path, script, epochs=2)
     assert (metrics(log)["mean"], metrics(log)["graph_f1"]) == pytest.approx((0.5, 0.5))
-    again = inspect_ai.score(log, reward({"reward": "project"}), action="overwrite", display="none")
+    again = inspect_ai.score(log, reward(), action="overwrite", display="none")
     assert metrics(again) == metrics(log)
 
 

@@ -6,8 +6,11 @@ from click.testing import CliRunner
 from model_server import ModelServer, call, completion, failure, replies
 
 from tomori_env.cli import main
-from tomori_env.project import read_project
+from tomori_env.integrations.own_project import OwnProject
+from tomori_env.project import Project, read_project
 from tomori_env.project.media_paths import media_files
+from tomori_env.reascript.script import Workspace
+from tomori_env.tools.actions import action
 
 DELIVER = completion(None, [call("deliver")])
 PLUGIN = '<FXCHAIN\nBYPASS 0 0 0\n<VST "VST3: Pro-Q 3 (FabFilter)" q.vst3 0 "" 1\nAAAA\n>\n>\n<ITEM'
@@ -110,3 +113,14 @@ def test_bad_arguments_are_named(song, out, arguments, said):
     result = CliRunner().invoke(main, ["mix", str(song), *arguments, "--out", str(out)])
     assert result.exit_code != 0
     assert said in result.stderr
+
+
+def test_a_render_put_on_a_track_outlasts_the_session(song, out):
+    own = OwnProject(song, out)
+    own.session.step(action("render"))
+    render = own.session.desk.renders() / "render-0001.wav"
+    own.session.desk.workspace = Workspace(Project.new([("Bounce", str(render), 1)]))
+    own.save()
+    render.unlink()
+    (kept,) = media_files(read_project(out / "delivery.rpp"))
+    assert kept.is_relative_to(out)

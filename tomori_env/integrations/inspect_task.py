@@ -58,7 +58,7 @@ def mix(suite: str = "bench", **options: Any) -> Task:
         dataset=samples,
         setup=open_session(options),
         solver=work(),
-        scorer=reward(options),
+        scorer=reward(),
         turn_limit=env.rules.max_steps,
         metadata={
             "suite_checksum": env.suite.checksum,
@@ -80,6 +80,7 @@ def open_session(options: dict[str, Any]) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         env = _environment(json.dumps(options)).copy()
         observation, _ = env.reset(options={"case": state.sample_id})
+        state.store.set("options", options)
         state.messages = [
             ChatMessageSystem(content=env.rules.prompt),
             ChatMessageUser(content=observation),
@@ -147,11 +148,11 @@ def paper_scores() -> Metric:
         paper_scores(),
     ]
 )
-def reward(options: dict[str, Any]) -> Scorer:
+def reward() -> Scorer:
     """Score the project as the solver left it."""
 
     def evaluate(state: TaskState) -> Score:
-        env = _environment(json.dumps(options))
+        env = _environment(json.dumps(state.store.get("options")))
         case = env.suite.case(str(state.sample_id))
         text = state.store.get("project")
         project = case.before if text is None else Project.parse(text, case.before.folder)
