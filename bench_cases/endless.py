@@ -129,9 +129,13 @@ def _stored() -> TypeAdapter[tuple[str, tuple[Record, ...]]]:
     return TypeAdapter(tuple[str, tuple[Record, ...]])
 
 
-@lru_cache(maxsize=WINDOW + FIRST_POOLS)
 def _pool(seed: int, place: int) -> SongSteps:
-    song, path = builtin_song(seed), cache_folder() / "pools" / f"v{_VERSIONS}-{seed}-{place}.json"
+    return _loaded(seed, place, cache_folder())
+
+
+@lru_cache(maxsize=WINDOW + FIRST_POOLS)
+def _loaded(seed: int, place: int, folder: Path) -> SongSteps:
+    song, path = builtin_song(seed), folder / "pools" / f"v{_VERSIONS}-{seed}-{place}.json"
     start, records = _read(path) or _make(song, place, path)
     return SongSteps(song, tuple(s.role for s in song.stems), {SongSteps.START: start}, records)
 

@@ -15,6 +15,7 @@ from tomori_env.bench_cases.selection import Selection, Suite
 from tomori_env.bench_cases.songs import Song
 from tomori_env.bench_cases.suite_files import MANIFEST, read_suite
 from tomori_env.errors import TomoriError
+from tomori_env.storage import cache_folder
 
 __all__ = ["DATA", "SUITES", "Suite", "open_suite"]
 
@@ -56,7 +57,7 @@ def open_suite(
             "or a folder that `tomori build` wrote."
         )
     stamps = () if name else tuple((p, p.stat().st_mtime_ns) for p in _suite_files(folder))
-    contents = _contents(folder, stamps)
+    contents = _contents(folder, stamps, cache_folder())
     selection = Selection.of(contents.families, *filters)
     return FrozenSuite(str(name or folder), None if name else folder, contents, selection)
 
@@ -146,7 +147,8 @@ def _suite_files(folder: Path) -> list[Path]:
 
 
 @lru_cache(maxsize=8)
-def _contents(folder: Path, stamps: object) -> _Contents:
+def _contents(folder: Path, *state: object) -> _Contents:
+    """Read again when the files change, or the cache, in which built-in songs are found."""
     return _Contents(folder)
 
 

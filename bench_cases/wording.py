@@ -15,9 +15,11 @@ def request_for(
     step, before = steps.by_number[number].step, steps.transitions[number].before
     assert isinstance(step, Step)
     seed = f"{steps.label} {number} {wording}"
-    return write_request(
+    request = write_request(
         step, before, steps.roles, form=form, language=language, split=split, seed=seed
     )
+    # An old project's track names can hold bytes that are not UTF-8.
+    return request.encode(errors="replace").decode()
 
 
 def worded(steps: SongSteps) -> SongSteps:

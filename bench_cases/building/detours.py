@@ -1,7 +1,7 @@
 """From ordered moves to steps: some share a step, and some overshoot and are repaired."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate, islice
 from random import Random
@@ -27,20 +27,24 @@ def with_detours(
     groups = [[move.step(mix)] for move, mix in zip(moves, states, strict=False)]
     free = random.sample(range(len(moves)), len(moves))
     _pair_up(groups, states, free, ear)
+    overdone: set[tuple[int, str | None, str]] = set()
 
-    def proposals(family: Family, stray: bool) -> Iterator[tuple[int, list[Step]]]:
-        for at in list(free):
-            if stray and (steps := _stray(states[at + 1], states[-1], family, ear, random)):
-                yield at, groups[at] + steps
-            elif not stray and moves[at].family == family:
-                steps = _overdone(states[at], moves[at], ear, random)
-                yield from [(at, steps)] if steps else []
+    def propose(at: int, family: Family, stray: bool) -> list[Step]:
+        if stray:  # Mostly an effect that the track never gets, or the request would come twice.
+            lacking = states[-1] if random.random() < 0.75 else states[at + 1]
+            steps = _stray(states[at + 1], suggest_insert(lacking, family, ear, random))
+            return steps and groups[at] + steps
+        if moves[at].family != family or _control(moves[at]) in overdone:
+            return []
+        return _overdone(states[at], moves[at], ear, random)
 
     def add(family: Family, stray: bool) -> bool:
-        for at, steps in islice(proposals(family, stray), _TRIES):
+        proposals = ((at, steps) for at in list(free) if (steps := propose(at, family, stray)))
+        for at, steps in islice(proposals, _TRIES):
             if ear.hears(states[at], steps):
                 groups[at] = steps
                 free.remove(at)
+                overdone.update([] if stray else [_control(moves[at])])
                 return True
         return False
 
@@ -75,11 +79,12 @@ def _pair_up(groups: list[list[Step]], states: list[Project], free: list[int], e
                 free.remove(at + 1)
 
 
-def _stray(
-    project: Project, finished: Project, family: Family, ear: Ear, random: Random
-) -> list[Step]:
+def _control(move: Move) -> tuple[int, str | None, str]:
+    return move.track, move.effect, move.amount[0]
+
+
+def _stray(project: Project, move: Move | None) -> list[Step]:
     """Insert an effect that the mix does not want, and remove it again."""
-    move = suggest_insert(finished, family, ear, random)
     if not move or not move.effect:
         return []
     removal = Step((Remove(move.track, move.effect),), "repair")

@@ -98,10 +98,10 @@ def balance_moves(project: Project, ear: Ear, random: Random) -> list[Move]:
             for tap in (Tap(part.track, "pre_fx"), Tap(part.track, "post_fader"))
         )
         loudness = (part.readings.loudness_lufs or -70) + wet - dry
-        wanted[part.track] = HABITS[part.role].level_lu + random.uniform(-2, 2) - loudness
+        wanted[part.track] = HABITS[part.role].level_lu + random.uniform(-3, 3) - loudness
     # Centred, so that as many faders go up as down.
     middle = median(wanted.values())
-    gains = {track: _amount(gain_db - middle, 1.5, 12, random) for track, gain_db in wanted.items()}
+    gains = {track: _amount(gain_db - middle, 2.5, 12, random) for track, gain_db in wanted.items()}
     return [*pans, *(Move(track, None, {VOLUME: gain_db}) for track, gain_db in gains.items())]
 
 
@@ -133,7 +133,7 @@ def _equaliser(part: Part, parts: Sequence[Part], random: Random) -> list[Move]:
     def move(settings: dict[str, float]) -> Move:
         return Move(part.track, "ReaEQ", settings)
 
-    resonance = rules.cut_resonance(part) if random.random() < 0.7 else None
+    resonance = rules.cut_resonance(part) if random.random() < 0.8 else None
     moves = [
         move({"Gain-Low Shelf": gain(wanted_lows - lows)}),
         resonance or move({"Gain-Band 2": gain(-9 - levels[3])}),
@@ -163,7 +163,7 @@ def _mid_band(
 
 def _gate(part: Part, parts: Sequence[Part], random: Random) -> list[Move]:
     gate = rules.gate_floor(part)
-    release_ms = float(random.choice((20, 30, 40, 220, 300, 450)))
+    release_ms = float(random.choice((20, 30, 40, 250, 350, 450)))
     return [gate, Move(part.track, "ReaGate", {"Release": release_ms})] if gate else []
 
 

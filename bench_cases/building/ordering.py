@@ -18,6 +18,7 @@ class _Trial(NamedTuple):
     is_unusable: bool = False
     comes_no_further: bool = False
     increase: float = -1
+    """Of the squared distance, which other tracks' moves barely change, so that it keeps."""
     error: float = 0
 
 
@@ -52,7 +53,7 @@ def ordered(
             usable = usable and ear.change(mix, before) >= AUDIBLE
             heard = ear.features(before) if usable else None
             after = distances(finished, heard)[0].overall if heard else error
-            trials[move] = _Trial(not usable, after <= error, abs(after - error), after)
+            trials[move] = _Trial(not usable, after <= error, abs(after**2 - error**2), after)
         elif trials[move].is_unusable:
             candidates.remove(move)
         else:
