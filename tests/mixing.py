@@ -3,7 +3,7 @@
 import numpy as np
 
 from tomori_env.audio.media import RATE, write_wav
-from tomori_env.project import PLUGINS, Envelope, Fx, Point, Project
+from tomori_env.project import PLUGINS, Envelope, Fx, Point, Project, Send
 from tomori_env.project.effects.reaeq import state_of
 from tomori_env.project.rpp import Block, guid
 
@@ -42,6 +42,29 @@ def song(folder, *stems):
 
 def edited(project, index, **fields):
     return project.with_track(index, project.track(index).replace(**fields))
+
+
+def with_send(project, source, target, **fields):
+    track = project.tracks[target]
+    send = Send.new(source).replace(**fields)
+    return project.with_track(target, track.with_receives([*track.receives, send]))
+
+
+def with_item(project, index, change):
+    track = project.tracks[index]
+    return project.with_track(index, track.with_items([change(track.items[0])]))
+
+
+def with_lines(view, *lines):
+    """A view in which these lines replace those with the same keys."""
+    block = view.block
+    for text in lines:
+        block = block.with_all(text.split()[0], [text], before=["<SOURCE", "<ITEM", "<TRACK"])
+    return view.with_block(block)
+
+
+def with_envelopes(project, index, *envelopes):
+    return project.with_track(index, extended(project.track(index), *envelopes))
 
 
 def with_effects(project, index, *effects):

@@ -2,7 +2,19 @@
 
 import numpy as np
 import pytest
-from mixing import RATE, band_eq, effect, impulse, song
+from mixing import (
+    RATE,
+    band_eq,
+    edited,
+    effect,
+    envelope,
+    impulse,
+    song,
+    with_envelopes,
+    with_item,
+    with_lines,
+    with_send,
+)
 
 from tomori_env.audio.mixer import process, render
 from tomori_env.project.effects import from_db, to_db
@@ -61,9 +73,11 @@ def test_reacomp_step():
     assert gains_on_a_step(comp, expected) == pytest.approx(list(expected.values()), abs=2e-4)
 
 
-def test_reacomp_knee_at_the_threshold():
+@pytest.mark.parametrize(("legacy", "reduction_db"), [(0.25, 4.07), (0, 2.41)])
+def test_reacomp_knee_at_the_threshold(legacy, reduction_db):
     comp = effect("ReaComp", {"Ratio": 100, "Knee": 12}).with_raw("Threshold", 0.5)
-    assert -to_db(gains_on_a_step(comp, [30000])[0]) == pytest.approx(4.065, abs=0.01)
+    comp = comp.with_raw("Legacy Attack/Knee Options", legacy)
+    assert -to_db(gains_on_a_step(comp, [30000])[0]) == pytest.approx(reduction_db, abs=0.005)
 
 
 def test_reagate_step():
@@ -96,11 +110,119 @@ def test_readelay_low_pass():
     assert found == pytest.approx([0, 0.007539, 0.027976, 0.049582, 0.063248], abs=1e-6)
 
 
-def test_balance_and_width(tmp_path):
-    project = song(tmp_path, np.eye(2))
-    project = project.with_track(0, project.tracks[0].replace(pan=0.3, width=0.5))
-    expected = np.array([[0.525, 0.175], [0.25, 0.75]])
-    assert render(project, 0, 2 / RATE) == pytest.approx(expected)
+@pytest.mark.parametrize(
+    ("mode", "law", "pan", "width", "matrix"),
+    [
+        (3, 1, 0.3, 0.5, [0.525, 0.175, 0.25, 0.75]),
+        (5, 1, 0.4, 1, [0.6, 0, 0.2, 0.8]),
+        (5, 1, -0.6, 1, [0.7, 0.3, 0, 0.4]),
+        (5, 1, 0.5, -1, [0, 0.5, 0.75, 0.25]),
+        (5, 0.5, 0.4, 0.5, [0.225, 0.075, 0.275, 0.425]),
+        (5, 2, 0.4, 0.5, [0.45, 0.15, 0.55, 0.85]),
+        (0, 0.5, 0.25, 1, [0.516737, 0, 0, 0.688982]),
+        (0, 1.4125, -0.4, 1, [1.20625, 0, 0, 0.72375]),
+        (6, 0.5, 0, 0.5, [0.65, 0.2, 0.35, 0.8]),
+        (6, 2, 0, 0.5, [1.3, 0.4, 0.7, 1.6]),
+    ],
+)
+def test_pan_modes_and_width(tmp_path, mode, law, pan, width, matrix):
+    fields = {"pan_mode": mode, "pan_law": law, "pan": pan, "width": width}
+    project = edited(song(tmp_path, np.eye(2)), 0, **fields, pan_left=-0.3, pan_right=0.6)
+    assert render(project, 0, 2 / RATE).ravel() == pytest.approx(matrix, abs=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("law", "taper", "pan", "gains"),
+    [
+        (1, 3, 0.5, (0.5, 1)),
+        (0.707, 0, 0.25, (0.5554, 0.8314)),
+        (0.707, 3, 0.5, (0.3826, 0.9238)),
+        (0.707, 2, 0.5, (0.3536, 0.8536)),
+        (0.841, 2, 0.25, (0.6308, 0.8808)),
+        (0.5, 0, 0.25, (0.375, 0.625)),
+        (1.414, 3, 0.5, (0.5412, 1.3064)),
+        (2, 0, 0.5, (0.5, 1.5)),
+    ],
+)
+def test_pan_laws(tmp_path, law, taper, pan, gains):
+    project = edited(song(tmp_path, [[1]]), 0, pan_law=law, pan_taper=taper, pan=pan)
+    assert render(project, 0, 1 / RATE).ravel() == pytest.approx(gains, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("shape", "curvature", "gains"),
+    [
+        (0, 0, [0.1, 0.25, 0.5, 0.75, 0.9]),
+        (1, 0, [0.19, 0.4376, 0.75, 0.9376, 0.99]),
+        (5, 0, [0.028, 0.1562, 0.5, 0.8438, 0.972]),
+        (6, 0, [0.0008, 0.0312, 0.5, 0.9688, 0.9992]),
+        (0, -0.5, [0.222, 0.4668, 0.7188, 0.873, 0.95]),
+        (3, -1, [0.3438, 0.6836, 0.9376, 0.996, 0.9998]),
+        (2, 1, [0.01, 0.0624, 0.25, 0.5624, 0.81]),
+        (1, 0.5, [0.095, 0.2208, 0.4062, 0.627, 0.823]),
+    ],
+)
+def test_fades(tmp_path, shape, curvature, gains):
+    lines = [f"{key} {shape} 1 0 {shape} 0 {curvature} 0" for key in ("FADEIN", "FADEOUT")]
+    project = song(tmp_path, np.ones((1, 2 * RATE)))
+    audio = render(with_item(project, 0, lambda item: with_lines(item, *lines)), 0, 2)[0]
+    frames = (RATE * np.array([0.1, 0.25, 0.5, 0.75, 0.9])).astype(int)
+    assert audio[frames] == pytest.approx(gains, abs=1e-3)
+    assert audio[-frames] == pytest.approx(gains, abs=1e-3)
+
+
+def gains_under(folder, volume, times_s):
+    project = with_envelopes(song(folder, np.ones((1, RATE))), 0, volume)
+    return render(project, 0, 1)[0, np.rint(RATE * np.array(times_s)).astype(int)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "gains"),
+    [(2, [0.028, 0.1562, 0.972]), (3, [0.271, 0.5782, 0.999]), (4, [0.001, 0.0156, 0.729])],
+)
+def test_envelope_shapes(tmp_path, shape, gains):
+    volume = envelope("VOLENV2", (0, 0, shape), (1, 1)).replace(fader_scaled=False)
+    assert gains_under(tmp_path, volume, [0.1, 0.25, 0.9]) == pytest.approx(gains, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("points", "tension", "gains"),
+    [
+        ([(0, 0)], 0.5, [0.0104, 0.0344, 0.0633, 0.1437, 0.2773, 0.5377]),
+        ([(0, 0), (0.2, 0.5), (0.7, 0.6)], 0, [0.1383, 0.4105, 0.5309, 0.5781, 0.5929, 0.7801]),
+    ],
+)
+def test_bezier_envelopes(tmp_path, points, tension, gains):
+    volume = envelope("VOLENV2", *((*point, 5, False, tension) for point in points), (1, 1))
+    times_s = [0.05, 0.15, 0.25, 0.45, 0.65, 0.85]
+    found = gains_under(tmp_path, volume.replace(fader_scaled=False), times_s)
+    assert found == pytest.approx(gains, abs=1e-3)
+
+
+def test_fader_scaled_envelope(tmp_path):
+    found = gains_under(tmp_path, envelope("VOLENV2", (0, 1), (1, 0.25)), [24163 / RATE])
+    assert found == pytest.approx([0.519588], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("sends", "is_folder", "soloed", "plain", "in_place"),
+    [
+        ([(0, 1)], False, 0, [1, 0, 0, 0], [2, 0, 0, 0]),
+        ([(0, 1)], False, 1, [1, 1, 0, 0], [1, 1, 0, 0]),
+        ([(0, 1), (1, 3)], False, 0, [1, 0, 0, 0], [3, 0, 0, 0]),
+        ([(0, 1), (1, 3)], False, 1, [1, 1, 0, 0], [2, 2, 0, 0]),
+        ([(0, 3)], True, 1, [0, 1, 0, 0], [0, 2, 0, 0]),
+        ([(1, 3)], True, 0, [1, 1, 0, 0], [1, 2, 0, 0]),
+    ],
+)
+def test_solo(tmp_path, sends, is_folder, soloed, plain, in_place):
+    project = song(tmp_path, *np.eye(4)[:, None])
+    for source, target in sends:
+        project = with_send(project, source, target)
+    if is_folder:
+        project = edited(edited(project, 0, folder_depth=1), 1, folder_depth=-1)
+    for solo, heard in ((1, plain), (2, in_place)):
+        assert render(edited(project, soloed, solo=solo), 0, 4 / RATE)[0].tolist() == heard
 
 
 @pytest.mark.parametrize(

@@ -18,3 +18,7 @@ MIX = Tap(MASTER, "post_fader")
 
 class RenderError(TomoriError):
     """A project whose audio cannot be rendered truthfully."""
+
+
+class UnrenderableAudioError(RenderError):
+    """A refusal for causes that a render can be told to leave out."""

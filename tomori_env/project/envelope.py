@@ -26,8 +26,11 @@ def fader_position(gain: float) -> float:
     return float(1000 * x ** (1 / 3))
 
 
-def progress(shape: int, x: Any, tension: float = 0.0) -> Any:
-    """The share of the way to the next point after a share `x` (or an array) of the time."""
+def progress(shape: int, x: Any, tension: float = 0.0, slopes: tuple[float, float] = (1, 1)) -> Any:
+    """The share of the way to the next point after a share `x` (or an array) of the time.
+
+    `slopes` are a bezier's at its two ends, relative to the straight line.
+    """
     match shape:
         case 1:
             return 0 * x
@@ -37,10 +40,28 @@ def progress(shape: int, x: Any, tension: float = 0.0) -> Any:
             return 1 - (1 - x) ** 3
         case 4:
             return x**3
-        case 5 if tension:  # An approximation of REAPER's bezier, which also heeds its neighbours.
-            bent = x**4 if tension > 0 else 1 - (1 - x) ** 4
-            return x + min(abs(tension), 1) * (bent - x)
+        case 5:
+            return _bezier(x, min(max(tension, -1), 1), slopes)
     return x
+
+
+def _bezier(x: Any, tension: float, slopes: tuple[float, float]) -> Any:
+    """The handles start a quarter of the way in, and the tension pulls them to a corner."""
+    corner = (1, 0) if tension > 0 else (0, 1)
+    rises = [min(max(slope / 4, 0), 1) for slope in slopes]
+    handles = ((0.25, 0.75), (rises[0], 1 - rises[1]))
+
+    def along(axis: int, s: Any) -> Any:
+        a, b = (h + abs(tension) * (corner[axis] - h) for h in handles[axis])
+        return s * (3 * a + s * (3 * b - 6 * a + s * (1 + 3 * a - 3 * b)))
+
+    # REAPER plays the curve as 256 straight pieces. Bisection finds the one that holds x.
+    start, step = 0 * x, 1.0
+    for _ in range(8):
+        step /= 2
+        start = start + step * (along(0, start + step) <= x)
+    x0, y0, x1, y1 = (along(axis, s) for s in (start, start + step) for axis in (0, 1))
+    return y0 + (y1 - y0) * (x - x0) / (x1 - x0)
 
 
 class Point(NamedTuple):
@@ -100,11 +121,22 @@ class Envelope(View):
         if first.value == second.value or first.shape == 1:
             return first.value
         x = (time_s - first.time_s) / (second.time_s - first.time_s)
-        share = progress(first.shape, x, first.tension)
+        share = progress(first.shape, x, first.tension, self._slopes(passed))
         if not self.fader_scaled:
             return first.value + share * (second.value - first.value)
         start, end = fader_position(first.value), fader_position(second.value)
         return fader_gain(start + share * (end - start))
+
+    def _slopes(self, passed: int) -> tuple[float, float]:
+        """Only a neighbour that is a bezier point itself bends the end of a bezier."""
+        first, second = self.timeline[passed - 1 : passed + 1]
+        before = next((p for p in self.timeline[passed - 2 : passed - 1] if p.shape == 5), first)
+        after = next((p for p in self.timeline[passed + 1 : passed + 2] if p.shape == 5), second)
+        scale = (second.time_s - first.time_s) / (second.value - first.value)
+        return (
+            scale * (second.value - before.value) / (second.time_s - before.time_s),
+            scale * (after.value - first.value) / (after.time_s - first.time_s),
+        )
 
     def with_points(self, points: Iterable[Point]) -> Envelope:
         kept = dict(zip(self.points, self.block.lines("PT"), strict=True))
@@ -121,7 +153,7 @@ def envelopes_in(block: Block) -> dict[str, Envelope]:
 
 def is_envelope(block: Block) -> bool:
     """Whether a block is an envelope, other than the tempo map."""
-    return block.name.rstrip("23").endswith("ENV")
+    return block.name.rstrip("23").endswith(("ENV", "ENVL"))
 
 
 def _read_point(text: str) -> Point:

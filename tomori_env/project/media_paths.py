@@ -30,6 +30,13 @@ def find_media(project: Project, file: str) -> Path | None:
     return next((path for path in found if path and _is_file(path)), None)
 
 
+def media_files(project: Project) -> list[Path]:
+    """Every file that the project's sources name and that is found."""
+    named: dict[str, str] = {}
+    _with_files(project.block, lambda file: named.setdefault(file, file))
+    return [path for file in named if (path := find_media(project, file))]
+
+
 def moved_to(project: Project, folder: Path, copy: Callable[[Path], Path] | None = None) -> Project:
     """The project as it must be saved in `folder` for its media still to be found.
 

@@ -25,7 +25,7 @@ def readelay(knobs: Knobs, pins: Signal) -> Signal:
     """The delay."""
     pins = knobs.graph.settled(pins)
     prefixes = [key.removesuffix("Enabled") for key in knobs.fx.controls if key.endswith("Enabled")]
-    knobs.graph.count("bands and delay taps", len(prefixes))
+    knobs.check_parts(len(prefixes), "taps")
     return knobs.blended(pins, knobs.graph.summed([_tap(knobs, pins, tap) for tap in prefixes]))
 
 
@@ -45,7 +45,8 @@ def _tap(knobs: Knobs, pins: Signal, tap: str) -> Signal:
     musical_s = knobs.value(f"{tap}Length (musical)") * 30 / knobs.tempo_bpm()
     frames = np.rint(knobs.frames(f"{tap}Length (time)") + musical_s * graph.rate)
     settings = table(np.minimum(frames, graph.frames), knobs.level(f"{tap}Feedback"))
-    echoes = graph.filtered(_echoes, pins, settings, knobs.cutoffs(tap), passes=4)
+    passes = 4 + 100 // max(settings[:, 0].min(), 1)  # A short loop runs a few frames at a time.
+    echoes = graph.filtered(_echoes, pins, settings, knobs.cutoffs(tap), passes=passes)
     echoes = graph.through(panning.width(knobs.value(f"{tap}Stereo width")), echoes)
     echoes = graph.through(panning.balance(knobs.value(f"{tap}Pan")), echoes)
     return graph.scaled(echoes, enabled * knobs.level(f"{tap}Volume"))

@@ -2,11 +2,8 @@
 
 import math
 
-import numpy as np
-
 from tomori_env.audio.effects import filters, followers
 from tomori_env.audio.effects.knobs import Knobs
-from tomori_env.audio.mixing.automation import UnrenderableError
 from tomori_env.audio.mixing.graph import Channel, Signal
 from tomori_env.audio.mixing.kernels import table
 
@@ -27,12 +24,11 @@ def reacomp(knobs: Knobs, pins: Signal) -> Signal:
     ratio, knee_db = knobs.value("Ratio"), knobs.value("Knee")
     slope = 1 - (ratio < _INFINITE_RATIO) / ratio
     legacy = knobs.fixed("Legacy Attack/Knee Options")
-    if math.floor(4 * legacy) % 2 == 0 and np.any(knee_db > 0):
-        raise UnrenderableError("the legacy knee")
     times = knobs.frames("Attack"), knobs.frames("Release")
     settings = table(threshold, slope, 10 ** (-knee_db / 20), *times)
     early = knobs.fixed_frames("Pre-comp")
-    options = early, legacy <= 0.5, graph.rate * knobs.is_on("Auto Release")
+    is_legacy_knee = math.floor(4 * legacy) % 2 == 0
+    options = early, legacy <= 0.5, is_legacy_knee, graph.rate * knobs.is_on("Auto Release")
     level = _level(knobs, detector)
     (gain,) = graph.add(
         followers.compressor, [level], settings, *options, keep=False, look_ahead=early, passes=3
@@ -64,7 +60,7 @@ def reagate(knobs: Knobs, pins: Signal) -> Signal:
 
 def realimit(knobs: Knobs, pins: Signal) -> Signal:
     """The limiter."""
-    graph, pins = knobs.graph, knobs.graph.settled(pins, unweighted=True) if any(pins) else pins
+    graph, pins = knobs.graph, knobs.graph.settled(pins)
     threshold, ceiling = (10 ** (knobs.value(key) / 20) for key in ("Threshold", "Ceiling"))
     recovery = 10 ** (knobs.value("Release", 1e-30, 1) / 20 / graph.rate)
     early = math.ceil(_LIMITER_LOOK_AHEAD_S * graph.rate)
@@ -80,9 +76,9 @@ def _inputs(knobs: Knobs, pins: Signal) -> tuple[Signal, Signal]:
     """The audio, and what the detector hears."""
     first = round(_DETECTOR_INPUTS * knobs.fixed("SignIn"))
     if first not in (0, 2):
-        raise UnrenderableError("a SignIn that is neither 0 (main input) nor 2/1084 (sidechain)")
+        knobs.graph.lacks("a SignIn that is neither 0 (main input) nor 2/1084 (sidechain)")
     audio = knobs.graph.settled(pins[:2])
-    detector = pins[2:4] if first else audio
+    detector = pins[2:4] if first == 2 else audio
     return audio, filters.filtered(knobs.graph, detector, knobs.cutoffs())
 
 

@@ -48,7 +48,7 @@ def _sections(knobs: Knobs) -> tuple[Doubles, Doubles]:
     """Those of the parallel bands, and those of the others that are not flat."""
     rate, keys = knobs.graph.rate, list(knobs.fx.controls)
     eq_bands = bands(knobs.fx.state)
-    knobs.graph.count("bands and delay taps", len(eq_bands))
+    knobs.check_parts(len(eq_bands), "bands")
     parallel: list[Control] = []
     series: list[Control] = []
     for index, band in enumerate(eq_bands):

@@ -13,7 +13,9 @@ from tomori_env.audio.lanes import (
     split_exponent,
     spread,
     sqrt,
+    smaller,
     store,
+    total,
 )
 from tomori_env.audio.media import Audio
 from tomori_env.audio.mixing.kernels import BLOCK, SILENT, Doubles, compiled, row_at
@@ -64,7 +66,13 @@ def _mean_squares(
 
 @compiled
 def compressor(
-    out: Audio, levels: Floats, settings: Doubles, early: int, lifts: bool, auto_rate: int
+    out: Audio,
+    levels: Floats,
+    settings: Doubles,
+    early: int,
+    lifts: bool,
+    is_legacy_knee: bool,
+    auto_rate: int,
 ) -> None:
     """ReaComp's gain, `early` frames ahead. `auto_rate` is the sample rate, with auto release."""
     gains, envelope = out[0], 0.0
@@ -74,8 +82,8 @@ def compressor(
         row = row_at(settings, start)
         threshold, slope, knee, attack, release = row[0], row[1], row[2], row[3], row[4]
         if auto_rate:
-            over = envelope / threshold
-            reduction_db = 20 * slope * math.log10(max(1.0, over, (1 + over) / (1 + knee)))
+            base = total(_base(spread(envelope / threshold), knee, is_legacy_knee)) / LANES
+            reduction_db = 20 * slope * math.log10(base)
             release = max(release, _AUTO_RELEASE_S_PER_DB * auto_rate * reduction_db)
         for at in range(0, step, LANES):
             store(held, at, load(levels, start + at))
@@ -84,12 +92,24 @@ def compressor(
                 held[at] = max(held[at], levels[start + at - early])
         keeps = math.exp(-1 / attack), math.exp(-1 / release)
         envelope = _follow(held, envelope, keeps[0], keeps[1], threshold * knee * lifts)
-        one, soft = spread(1.0), spread(1 / (1 + knee))
         for at in range(0, step, LANES):
             overs = load(held, at) * spread(1 / threshold)
-            bases = larger(larger(overs, (one + overs) * soft), one)
-            store(gains, start + at, _power(bases, -slope))
+            store(gains, start + at, _power(_base(overs, knee, is_legacy_knee), spread(-slope)))
     _advance(gains, early)
+
+
+@compiled
+def _base(overs: Lanes, knee: float, is_legacy: bool) -> Lanes:
+    """The reduction at an infinite ratio. Levels are relative to the threshold, as `knee` is."""
+    one = spread(1.0)
+    if is_legacy and knee < 1:
+        share = (overs - spread(knee)) * spread(1 / (1 / knee - knee))
+        soft = one / _power(
+            spread(1 / knee), spread(0.0) - smaller(larger(share, spread(0.0)), one)
+        )
+    else:
+        soft = (one + overs) * spread(1 / (1 + knee))
+    return larger(larger(overs, soft), one)
 
 
 @compiled
@@ -97,12 +117,11 @@ def _follow(levels: Floats, envelope: float, attack: float, release: float, lift
     """Smooth in place. Runs are loops, since a predicted branch is quicker than a selection."""
     at, end, one = np.uintp(0), np.uintp(len(levels)), np.uintp(1)
     while at < end:
-        while at < end and levels[at] > envelope:
-            if envelope < lift:
-                envelope = attack * lift + (1 - attack) * levels[at]
-                levels[at] = envelope
+        if envelope <= lift:  # Below it there is no reduction, and every attack starts from it.
+            while at < end and levels[at] <= lift:
                 at += one
-                break
+            envelope = lift
+        while at < end and levels[at] > envelope:
             envelope = attack * envelope + (1 - attack) * levels[at]
             levels[at] = envelope
             at += one
@@ -110,11 +129,13 @@ def _follow(levels: Floats, envelope: float, attack: float, release: float, lift
             envelope = release * envelope + (1 - release) * levels[at]
             levels[at] = envelope
             at += one
+            if envelope <= lift:
+                break
     return 0.0 if envelope < SILENT else envelope
 
 
 @compiled
-def _power(base: Lanes, exponent: float) -> Lanes:
+def _power(base: Lanes, exponent: Lanes) -> Lanes:
     """To within 3e-7, for a base of at least 1 and an exponent of at most 0."""
     one = spread(1.0)
     mantissa, octaves = split_exponent(base)
@@ -124,7 +145,7 @@ def _power(base: Lanes, exponent: float) -> Lanes:
         series = series * (t * t) + spread(2 / odd)
     logarithm = octaves * spread(math.log(2)) + series * t
     # exp(x) - 1 for a 32nd of x, then doubled five times.
-    x = larger(logarithm * spread(exponent / 32), spread(-0.7))
+    x = larger(logarithm * exponent * spread(1 / 32), spread(-0.7))
     series = spread(1 / 720)
     for coefficient in (1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0):
         series = series * x + spread(coefficient)
@@ -167,21 +188,33 @@ def gate(out: Audio, levels: Floats, settings: Doubles, early: int) -> None:
 @compiled
 def limiter(out: Audio, peaks: Floats, settings: Doubles, early: int) -> None:
     """A gain that ramps down over `early` frames to bring each peak to the threshold."""
-    gains, gain, slope = out[0], 1.0, 0.0
-    for start in range(len(gains) - BLOCK, -1, -BLOCK):
-        threshold = row_at(settings, start)[0]
-        for at in range(start + BLOCK - 1, start - 1, -1):
-            gain += slope
-            if gain >= 1 or peaks[at] * gain > threshold:
-                gain = min(threshold / peaks[at], 1.0)
+    gain, slope = 1.0, 0.0
+    for start in range(len(peaks) - BLOCK, -1, -BLOCK):
+        threshold, gains = spread(row_at(settings, start)[0]), out[0, start:]
+        for at in range(0, BLOCK, LANES):
+            store(gains, at, smaller(threshold / load(peaks, start + at), spread(1.0)))
+        at = BLOCK - 1
+        while at >= 0:
+            while at >= 0 and gains[np.uintp(at)] >= min(gain + slope, 1.0):
+                gain += slope
+                gains[np.uintp(at)] = min(gain, 1.0)
+                at -= 1
+            if at >= 0:
+                gain = gains[at]
                 slope = (1 - gain) / early
-            gains[at] = gain
+                at -= 1
     gain = 1.0
-    for start in range(0, len(gains), BLOCK):
-        recovery, block = row_at(settings, start)[1], gains[start:]
-        for at in range(BLOCK):
-            gain = min(gain * recovery, block[at])
-            block[at] = gain
+    for start in range(0, len(peaks), BLOCK):
+        recovery, gains = row_at(settings, start)[1], out[0, start:]
+        at = 0
+        while at < BLOCK:
+            while at < BLOCK and gain * recovery < gains[np.uintp(at)]:
+                gain *= recovery
+                gains[np.uintp(at)] = gain
+                at += 1
+            if at < BLOCK:
+                gain = gains[at]
+                at += 1
 
 
 @compiled

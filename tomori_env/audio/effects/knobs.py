@@ -6,11 +6,14 @@ from collections.abc import Callable
 import numpy as np
 
 from tomori_env.audio.effects import filters
-from tomori_env.audio.mixing.automation import LOUDEST, UnrenderableError, by_block
+from tomori_env.audio.mixing.automation import LOUDEST, by_block
 from tomori_env.audio.mixing.graph import Graph, Signal
 from tomori_env.audio.mixing.kernels import Control, Doubles
+from tomori_env.audio.tap import RenderError
 from tomori_env.project import Fx
 
+MOST_PARTS = 128
+"""Bands in one ReaEQ, or taps in one ReaDelay."""
 _OFF = 1.01e-6  # Older files store -120 dB for a level that is off.
 
 
@@ -50,7 +53,8 @@ class Knobs:
         """The physical value of a parameter that the kernels cannot change as they run."""
         value = self.value(key)
         if isinstance(value, np.ndarray):
-            raise UnrenderableError(f"an envelope on {key}")
+            self.graph.lacks(f"an envelope on {key}")
+            return float(value[0])
         return value
 
     def fixed_frames(self, key: str) -> int:
@@ -60,10 +64,14 @@ class Knobs:
         return self.fixed(key) >= 0.5
 
     def require_default(self, *keys: str) -> None:
-        """Refuse if any of these parameters, whose processing is not modelled, is in use."""
+        """Note it if any of these parameters, whose processing is not modelled, is in use."""
         for key in keys:
             if np.any(abs(self.raw(key) - self.fx.controls[key].default) > _OFF):
-                raise UnrenderableError(f"{key} in use")
+                self.graph.lacks(f"{key} in use")
+
+    def check_parts(self, count: int, what: str) -> None:
+        if count > MOST_PARTS:
+            raise RenderError(f"Cannot render more than {MOST_PARTS} {what} in a {self.fx.name}.")
 
     def cutoffs(self, prefix: str = "") -> Doubles:
         """The sections that `Lowpass` and `Hipass` set."""

@@ -10,7 +10,15 @@ from tomori_env.audio.lanes import LANES, Floats, Lanes, aligned, load, spread, 
 from tomori_env.audio.media import Audio
 from tomori_env.audio.mixing import panning
 from tomori_env.audio.mixing.graph import Signal
-from tomori_env.audio.mixing.kernels import BLOCK, Doubles, compiled, flushed, row_at, table
+from tomori_env.audio.mixing.kernels import (
+    BLOCK,
+    Doubles,
+    compiled,
+    flushed,
+    row_at,
+    shifted,
+    table,
+)
 
 _COMBS = (1116, 1188, 1277, 1356, 1422, 1491, 1557, 1617, 1685, 1748)
 _ALL_PASSES = (556, 441, 341, 225, 180, 153)
@@ -32,71 +40,74 @@ def reaverbate(knobs: Knobs, pins: Signal) -> Signal:
 
 def _reverb(out: Audio, source: Floats, settings: Doubles, side: int, rate: int) -> None:
     lengths = (np.array(_COMBS + _ALL_PASSES) + side * _RIGHT_EXTRA) * rate // _TUNING_RATE
-    history = (int(lengths.max() + 2 * LANES) // BLOCK + 1) * BLOCK
-    lines = aligned(len(lengths), 4 * history + LANES)
-    lines[:] = 0
-    step = BLOCK if lengths[0] >= BLOCK else BLOCK // 4
-    _run(out[0], source, settings, lengths, lines, aligned(step + LANES), history)
+    rings = aligned(len(lengths), _ring_size(lengths.max()) + LANES)
+    rings[:] = 0
+    _run(out[0], source, settings, lengths, rings)
+
+
+@compiled
+def _ring_size(length: int) -> int:
+    """Little more than the delay, so that reading and writing touch the same memory."""
+    return (length // LANES + 2) * LANES
 
 
 @compiled
 def _run(
-    out: Floats,
-    source: Floats,
-    settings: Doubles,
-    lengths: NDArray[np.int64],
-    lines: Floats,
-    scratch: Floats,
-    history: int,
+    out: Floats, source: Floats, settings: Doubles, lengths: NDArray[np.int64], rings: Floats
 ) -> None:
-    """Each delay line is written at `now`, and shifted back when that reaches its end."""
-    step, now = len(scratch) - LANES, history
-    for start in range(0, len(out), step):
-        if now + step > lines.shape[1]:
-            for index in range(len(lines)):
-                line = lines[index]
-                for at in range(0, history, LANES):
-                    store(line, at, load(line, now - history + at))
-            now = history
+    for start in range(0, len(out), BLOCK):
         row = row_at(settings, start)
-        sums, inputs = out[start : start + step], source[start:]
-        for at in range(0, step, LANES):
+        sums, inputs = out[start : start + BLOCK], source[start:]
+        for at in range(0, BLOCK, LANES):
             store(sums, at, spread(0.0))
         for index in range(len(_COMBS)):
-            _comb(sums, inputs, lines[index], now, lengths[index], row[0], row[1], scratch)
+            _comb(sums, inputs, rings[index], start, lengths[index], row[0], row[1])
         for index in range(len(_COMBS), len(lengths)):
-            line, length = lines[index], lengths[index]
-            for at in range(0, step, LANES):
-                sample, earlier = load(sums, at), load(line, now + at - length)
-                store(line, now + at, flushed(sample + earlier * spread(0.5)))
-                store(sums, at, earlier - sample)
-        now += step
+            _all_pass(sums, rings[index], start, lengths[index])
 
 
 @compiled
 def _comb(
-    sums: Floats,
-    inputs: Floats,
-    line: Floats,
-    now: int,
-    length: int,
-    feedback: float,
-    damping: float,
-    scratch: Floats,
+    sums: Floats, inputs: Floats, ring: Floats, now: int, length: int, feedback: float, pole: float
 ) -> None:
-    """The damping pole, at most 0.4, is two passes of four taps: the rest is below 5e-7."""
-    for at in range(0, len(scratch), LANES):
-        store(scratch, at, _four_taps(line, now - length - LANES + at, 1, spread(damping)))
-    far, gain = spread(damping**4), spread(feedback * (1 - damping))
-    for at in range(0, len(sums), LANES):
-        store(sums, at, load(sums, at) + load(line, now - length + at))
-        damped = _four_taps(scratch, LANES + at, 4, far)
-        store(line, now + at, flushed(load(inputs, at) * spread(_INPUT_GAIN) + damped * gain))
+    """The damping pole, at most 0.4, is cut to 16 taps by doubling: the rest is below 5e-7."""
+    size = _ring_size(length)
+    reading, writing = (now - length - LANES) % size, now % size
+    gain, squared = spread(feedback * (1 - pole)), pole * pole
+    poles = spread(pole), spread(squared), spread(squared**2), spread(squared**4)
+    last_1 = last_2 = last_4 = last_8 = spread(0.0)
+    for at in range(-LANES, BLOCK, LANES):
+        taps_1, reading = load(ring, reading), _next(reading, size)
+        taps_2 = taps_1 + poles[0] * shifted(last_1, taps_1, 1)
+        taps_4 = taps_2 + poles[1] * shifted(last_2, taps_2, 2)
+        taps_8 = taps_4 + poles[2] * shifted(last_4, taps_4, 4)
+        damped = taps_8 + poles[3] * shifted(last_8, taps_8, 8)
+        last_1, last_2, last_4, last_8 = taps_1, taps_2, taps_4, taps_8
+        if at >= 0:
+            store(sums, at, load(sums, at) + taps_1)
+            fed = load(inputs, at) * spread(_INPUT_GAIN) + damped * gain
+            writing = _write(ring, writing, size, fed)
 
 
 @compiled
-def _four_taps(samples: Floats, at: int, spacing: int, ratio: Lanes) -> Lanes:
-    total = load(samples, at - 3 * spacing)
-    for tap in (2, 1, 0):
-        total = total * ratio + load(samples, at - tap * spacing)
-    return total
+def _all_pass(samples: Floats, ring: Floats, now: int, length: int) -> None:
+    size = _ring_size(length)
+    reading, writing = (now - length) % size, now % size
+    for at in range(0, BLOCK, LANES):
+        sample, earlier, reading = load(samples, at), load(ring, reading), _next(reading, size)
+        writing = _write(ring, writing, size, sample + earlier * spread(0.5))
+        store(samples, at, earlier - sample)
+
+
+@compiled
+def _next(at: int, size: int) -> int:
+    return at + LANES if at + LANES < size else at + LANES - size
+
+
+@compiled
+def _write(ring: Floats, at: int, size: int, samples: Lanes) -> int:
+    """The ring's start is repeated after its end, for the read that runs over."""
+    store(ring, at, flushed(samples))
+    if at == 0:
+        store(ring, size, flushed(samples))
+    return _next(at, size)

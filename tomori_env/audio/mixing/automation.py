@@ -8,7 +8,7 @@ import numpy as np
 
 from tomori_env.audio.media import Audio
 from tomori_env.audio.mixing.graph import Channel, Graph
-from tomori_env.audio.mixing.kernels import Control, Doubles
+from tomori_env.audio.mixing.kernels import BLOCK, Control, Doubles
 from tomori_env.project import Envelope
 
 LOUDEST = 1000.0
@@ -18,14 +18,11 @@ _MUTE_S = 0.004
 _CHUNK = 2**15  # Frames evaluated at once, which stay in the processor's cache.
 
 
-class UnrenderableError(Exception):
-    """Something that the mixer cannot do, worded to follow "X has"."""
-
-
 def by_block(graph: Graph, envelope: Envelope | None, resting: float) -> Control:
     """An envelope's value at the start of each block, or `resting` if it is not playing."""
     if envelope is None or not _plays(graph, envelope):
         return resting
+    graph.count("automation values", graph.frames // BLOCK)
     values = _values(envelope, graph.block_times())
     return float(values[0]) if values.min() == values.max() else values
 
@@ -52,7 +49,7 @@ def _plays(graph: Graph, envelope: Envelope) -> bool:
     if not envelope.active:
         return False
     if envelope.block.lines("POOLEDENVINST"):
-        raise UnrenderableError("an automation item")
+        graph.lacks("an automation item")
     graph.count("envelopes")
     graph.count("envelope points", len(envelope.block.positions.get("PT", ())))
     return bool(envelope.points)
@@ -89,10 +86,11 @@ def _gains(out: Audio, source: _ByText, start: int, rate: int) -> None:
 
 
 def _mute_gains(out: Audio, source: _ByText, start: int, rate: int) -> None:
-    """The share of the last 4 ms in which the envelope was on."""
+    """Each switch is half a cosine, over the 4 ms that follow it."""
     window = round(_MUTE_S * rate)
     for at in range(0, out.shape[1], _CHUNK):
         gains = out[0, at : at + _CHUNK]
         times_s = np.arange(start + at - window, start + at + len(gains), dtype=np.float64) / rate
         frames_on = np.cumsum(_values(source.envelope, times_s) >= 0.5)
-        gains[:] = (frames_on[window:] - frames_on[:-window]) / window
+        share = (frames_on[window:] - frames_on[:-window]) / window
+        gains[:] = (1 - np.cos(np.pi * share.astype(np.float32))) / 2

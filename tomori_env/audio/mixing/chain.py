@@ -8,13 +8,11 @@ import numpy as np
 
 from tomori_env.audio.effects import delay, dynamics, eq, js, reverb
 from tomori_env.audio.effects.knobs import Knobs
-from tomori_env.audio.mixing.automation import UnrenderableError
 from tomori_env.audio.mixing.graph import Graph, Signal, added
 from tomori_env.audio.mixing.items import numbers
 from tomori_env.audio.mixing.kernels import Control
 from tomori_env.project import Fx, Track
 from tomori_env.project.effects.plugin import vst_parts
-from tomori_env.project.rpp import key_of
 
 EFFECTS: dict[str, Callable[[Knobs, Signal], Signal]] = {
     "ReaEQ": eq.reaeq,
@@ -41,11 +39,8 @@ def through_chain(
         return signal
     graph.count("effects", len(track.chain.positions.get("BYPASS", ())) or len(track.effects))
     for slot, fx in enumerate(track.effects):
-        try:
-            signal = through_slot(Knobs(fx, graph, tempo_bpm), signal)
-        except UnrenderableError as error:
-            cause = graph.unrenderable(f"{label}: effect {slot + 1}, {fx.title!r}, has {error}")
-            signal = [added([channel, cause]) for channel in signal]
+        signal = through_slot(Knobs(fx, graph, tempo_bpm), signal)
+        signal = graph.blamed(signal, f"{label}: effect {slot + 1}, {fx.title[:60]!r},")
     return signal
 
 
@@ -55,15 +50,21 @@ def through_slot(knobs: Knobs, signal: Signal) -> Signal:
     if fx.offline:
         return signal
     if any(numbers(fx.block, "PARALLEL")):
-        raise UnrenderableError("been set to run in parallel")
+        graph.lacks("been set to run in parallel")
+        return signal
     is_on = 1.0 * (knobs.raw(":bypass") < 0.5)
     if _is_zero(is_on):
         return signal
     wet, dry = is_on * knobs.raw(":wet"), 1 - is_on * (knobs.raw(":delta") >= 0.5)
     if _is_zero(wet) and _is_zero(1 - dry):
         return signal
-    _check(fx)
-    inputs, outputs = _pin_masks(fx)
+    masks = _pin_masks(fx) if fx.plugin else None
+    if masks is None:
+        graph.lacks("no model in this engine, or a state that cannot be read")
+        return signal
+    if fx.block.blocks("PROGRAMENV"):
+        graph.lacks("parameter modulation or linking")
+    inputs, outputs = masks
     pins = [added(c for at, c in enumerate(signal) if mask >> at & 1) for mask in inputs]
     made = EFFECTS[fx.name](knobs, pins)
     result = list(signal)
@@ -78,27 +79,13 @@ def _is_zero(control: Control) -> bool:
     return not (control.any() if isinstance(control, np.ndarray) else control)
 
 
-def _check(fx: Fx) -> None:
-    if fx.plugin is None:
-        raise UnrenderableError("no model in this engine, or a state that cannot be read")
-    if fx.block.blocks("PROGRAMENV"):
-        raise UnrenderableError("parameter modulation or linking")
-    if any(key_of(child) == "FX_OVERSAMPLE" for child in fx.block.children):
-        raise UnrenderableError("oversampling")
-
-
-def _pin_masks(fx: Fx) -> tuple[list[int], list[int]]:
+def _pin_masks(fx: Fx) -> tuple[list[int], list[int]] | None:
     """For each input pin and each output pin, a bit for each track channel that it is wired to."""
-    memo = fx.block.memo
-    if __name__ not in memo:
-        try:
-            inputs, outputs = _stored_masks(fx)
-        except (ValueError, struct.error) as error:
-            raise UnrenderableError("pin mappings that cannot be read") from error
-        pins = 4 if fx.name in _SIDECHAINED else 2
-        memo[__name__] = [*inputs, 0, 0, 0, 0][:pins], outputs[:2]
-    masks: tuple[list[int], list[int]] = memo[__name__]
-    return masks
+    try:
+        inputs, outputs = _stored_masks(fx)
+    except (ValueError, struct.error):
+        return None
+    return [*inputs, 0, 0, 0, 0][: 4 if fx.name in _SIDECHAINED else 2], outputs[:2]
 
 
 def _stored_masks(fx: Fx) -> tuple[list[int], list[int]]:

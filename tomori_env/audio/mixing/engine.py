@@ -9,13 +9,12 @@ from tomori_env.audio.effects import eq
 from tomori_env.audio.effects.knobs import Knobs
 from tomori_env.audio.media import Audio
 from tomori_env.audio.mixing import memory
-from tomori_env.audio.mixing.automation import UnrenderableError
 from tomori_env.audio.mixing.chain import through_slot
 from tomori_env.audio.mixing.console import Console
 from tomori_env.audio.mixing.graph import Graph
 from tomori_env.audio.mixing.kernels import BLOCK, Doubles
 from tomori_env.audio.mixing.schedule import Schedule
-from tomori_env.audio.tap import RenderError, Tap
+from tomori_env.audio.tap import RenderError, Tap, UnrenderableAudioError
 from tomori_env.project import MASTER, Fx, Project
 
 RATES = range(8_000, 384_001)
@@ -33,11 +32,7 @@ def render(
 ) -> Audio:
     """The audio at a tap."""
     schedule, frames = plan(project, start_s, end_s, tap, rate, skip_unrenderable)
-    if causes := schedule.causes:
-        more = [f"and {len(causes) - _SHOWN_CAUSES} more"] if causes[_SHOWN_CAUSES:] else []
-        listed = "".join(f"\n- {cause}" for cause in [*causes[:_SHOWN_CAUSES], *more])
-        raise RenderError(f"Cannot render this truthfully:{listed}")
-    return schedule.run(frames, memory.CACHE)
+    return _run(schedule, frames, memory.CACHE)
 
 
 @np.errstate(all="ignore")
@@ -76,17 +71,22 @@ def process(fx: Fx, audio: Audio, rate: int, tempo_bpm: float) -> Audio:
 
     rows = [0, 0] if channels == 1 else range(channels)
     signal = [graph.add(given, [], row, outputs=0, keep=False)[0] for row in rows]
-    try:
-        signal = through_slot(Knobs(fx, graph, lambda: tempo_bpm), signal)
-    except UnrenderableError as error:
-        raise RenderError(f"{fx.title!r} has {error}.") from error
-    return Schedule(graph, signal[:2]).run(frames, memory.Cache(0))
+    signal = graph.blamed(through_slot(Knobs(fx, graph, lambda: tempo_bpm), signal), repr(fx.title))
+    return _run(Schedule(graph, signal[:2]), frames, memory.Cache(0))
 
 
 def eq_response(fx: Fx, frequencies_hz: ArrayLike, rate: int) -> Doubles:
     """A ReaEQ's linear gain at each frequency."""
     knobs = Knobs(fx, _graph(0, BLOCK, rate, False), lambda: 120.0)
     return eq.magnitude(knobs, np.atleast_1d(np.asarray(frequencies_hz, np.float64)))
+
+
+def _run(schedule: Schedule, frames: int, cache: memory.Cache) -> Audio:
+    if causes := schedule.causes:
+        more = [f"and {len(causes) - _SHOWN_CAUSES} more"] if causes[_SHOWN_CAUSES:] else []
+        listed = "".join(f"\n- {cause}" for cause in [*causes[:_SHOWN_CAUSES], *more])
+        raise UnrenderableAudioError(f"Cannot render this truthfully:{listed}")
+    return schedule.run(frames, cache)
 
 
 def _graph(start: int, frames: int, rate: int, skip_unrenderable: bool) -> Graph:

@@ -7,11 +7,14 @@ the same plane, which is therefore processed once.
 """
 
 import hashlib
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from cachetools import LRUCache
 
 from tomori_env.audio.mixing import kernels
 from tomori_env.audio.mixing.kernels import BLOCK, Control, Doubles
@@ -21,11 +24,11 @@ LIMITS = {
     "tracks": 2_000,
     "sends": 5_000,
     "effects": 2_000,
-    "bands and delay taps": 20_000,
     "items": 50_000,
     "envelopes": 2_000,
     "envelope points": 500_000,
-    "processing steps": 10_000,
+    "automation values": 100_000_000,
+    "passes over the audio": 20_000,
 }
 """The most that one render takes of each."""
 
@@ -39,6 +42,8 @@ Matrix: TypeAlias = Sequence[Sequence[Control]]
 _GROUP = 8  # Signals in each cached part of a large sum.
 _MOST_TERMS = 32
 _INAUDIBLE = 1e-18
+_PLAN_BYTES = 24 * 2**20
+_NODE_BYTES, _BYTES_PER_CHARACTER = 2048, 32  # Estimates: a key keeps its parsed track alive.
 
 
 class Node(NamedTuple):
@@ -50,7 +55,7 @@ class Node(NamedTuple):
     outputs: int
     keep: bool
     look_ahead: int
-    """How many frames past its output it needs of its inputs, with all that is upstream."""
+    """How many frames past its output it needs of its inputs."""
     passes: float
     """Its cost, in rough passes over one plane."""
 
@@ -64,6 +69,7 @@ class Graph:
         self.causes: dict[bytes, str] = {}
         self._skip_unrenderable = skip_unrenderable
         self._counts = Counter[str]()
+        self._lacking: dict[str, None] = {}
 
     def block_times(self) -> Doubles:
         """When each block starts, in seconds."""
@@ -74,6 +80,32 @@ class Graph:
         self._counts[what] += number
         if self._counts[what] > LIMITS[what]:
             raise RenderError(f"Cannot render more than {LIMITS[what]:,} {what}.")
+
+    def planned(
+        self, build: Callable[["Graph"], list[Signal]], inputs: Hashable, text_size: int
+    ) -> list[Signal]:
+        """What `build` adds and returns, remembered by `inputs`, which must be all that it reads.
+
+        Planning a track takes a good part of the time that processing it does.
+        """
+        key = inputs, self.start, self.frames, self.rate, self._skip_unrenderable
+        with _PLANS_LOCK:
+            plan = _PLANS.get(key)
+        if plan is None:
+            part = Graph(*key[1:4], skip_unrenderable=self._skip_unrenderable)
+            plan = _Plan(build(part), part, _BYTES_PER_CHARACTER * text_size + part._size())
+            with _PLANS_LOCK, suppress(ValueError):  # Raised for one that is too large to keep.
+                _PLANS[key] = plan
+        self.nodes |= plan.part.nodes
+        self.causes |= plan.part.causes
+        for what, number in plan.part._counts.items():
+            self.count(what, number)
+        return plan.signals
+
+    def _size(self) -> int:
+        arguments = (argument for node in self.nodes.values() for argument in node.arguments)
+        arrays = sum(argument.nbytes for argument in arguments if isinstance(argument, np.ndarray))
+        return arrays + _NODE_BYTES * (len(self.nodes) + 2)
 
     def add(
         self,
@@ -96,18 +128,27 @@ class Graph:
             digest.update(array.tobytes())
         key = digest.digest()
         if key not in self.nodes:
-            self.count("processing steps")
-            look_ahead += max((self.nodes[source].look_ahead for source, _ in planes), default=0)
+            self.count("passes over the audio", max(round(passes), 1))
+            self.count("automation values", sum(array.size for array in arrays))
             self.nodes[key] = Node(kernel, planes, arguments, outputs, keep, look_ahead, passes)
         return [{(key, row): 1.0} for row in range(outputs or 1)]
 
-    def unrenderable(self, cause: str) -> Channel:
-        """Stands for audio that cannot be made. A render refuses if this reaches its tap."""
-        if self._skip_unrenderable:
-            return {}
-        (channel,) = self.add(_refuse, [], cause)
-        self.causes.update({key: cause for key, _ in channel})
-        return channel
+    def lacks(self, what: str) -> None:
+        """Note something that is being left out, worded to follow "X has". See `blamed`."""
+        self._lacking[what] = None
+
+    def blamed(self, signal: Signal, name: str, *, is_heard: bool = True) -> Signal:
+        """A signal marked with what has been left out since the last call, by what `name` names.
+
+        The mark is a plane, so it fades where the signal does. One that reaches the tap refuses.
+        """
+        lacking, self._lacking = self._lacking, {}
+        if self._skip_unrenderable or not (lacking and is_heard):
+            return signal
+        cause = f"{name} has {' and '.join(lacking)}"
+        (mark,) = self.add(_refuse, [], cause)
+        self.causes.update({key: cause for key, _ in mark})
+        return [added([channel, mark]) for channel in signal]
 
     def settled(self, signal: Signal, *, unweighted: bool = False) -> Signal:
         """The same signal with one plane a channel; at weight 1, if `unweighted`."""
@@ -156,12 +197,10 @@ class Graph:
 
     def through(self, matrix: Matrix, signal: Signal) -> Signal:
         """A signal whose first channels have gone through a matrix. The others pass."""
-        mixed = [
-            added(
-                self.scaled([channel], gain)[0] for channel, gain in zip(signal, row, strict=False)
-            )
-            for row in matrix
-        ]
+        mixed = []
+        for row in matrix:
+            terms = zip(signal, row, strict=False)
+            mixed.append(added([self.scaled([channel], gain)[0] for channel, gain in terms]))
         return mixed + signal[len(mixed) :]
 
     def summed(self, signals: Sequence[Signal], channels: int = 2) -> Signal:
@@ -171,6 +210,16 @@ class Graph:
             signals = [self.settled(self.summed(group, channels)) for group in groups]
         total = [added(s[at] for s in signals if at < len(s)) for at in range(channels)]
         return self.settled(total) if max(map(len, total)) > _MOST_TERMS else total
+
+
+class _Plan(NamedTuple):
+    signals: list[Signal]
+    part: Graph
+    nbytes: int
+
+
+_PLANS: LRUCache[Hashable, _Plan] = LRUCache(_PLAN_BYTES, lambda plan: plan.nbytes)
+_PLANS_LOCK = threading.Lock()
 
 
 def added(channels: Iterable[Channel]) -> Channel:
@@ -190,8 +239,9 @@ def weights(signal: Signal) -> tuple[list[Plane], Doubles]:
 
 
 def _times(channel: Channel, factor: float) -> Channel:
-    products = ((plane, gain * factor) for plane, gain in channel.items() if factor)
-    return {plane: gain for plane, gain in products if not abs(gain) < _INAUDIBLE}
+    if not factor:
+        return {}
+    return {p: gain * factor for p, gain in channel.items() if not abs(gain * factor) < _INAUDIBLE}
 
 
 def _refuse(out: object, cause: str) -> None:

@@ -1,7 +1,7 @@
 """What a track's items play."""
 
 import os
-from pathlib import Path
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from tomori_env.audio import media
 from tomori_env.audio.media import Audio
 from tomori_env.audio.mixing import panning
-from tomori_env.audio.mixing.automation import LOUDEST, UnrenderableError, bounded
-from tomori_env.audio.mixing.graph import Channel, Graph, Signal
+from tomori_env.audio.mixing.automation import LOUDEST, bounded
+from tomori_env.audio.mixing.graph import Channel, Graph, Signal, added
 from tomori_env.audio.mixing.kernels import Doubles
-from tomori_env.errors import TomoriError
+from tomori_env.errors import InfrastructureError, TomoriError
 from tomori_env.project import Item, Project, Take, Track
 from tomori_env.project.envelope import envelopes_in
 from tomori_env.project.media_paths import find_media
@@ -21,6 +21,7 @@ from tomori_env.project.track import effects_in
 
 _FARTHEST = 2**50  # Frames: beyond any project, and exact as a float.
 _FIRST_PAIR_MODE = 67
+_FIXED_LANES = 2
 _CHUNK = 2**15
 
 
@@ -31,6 +32,9 @@ class _File(NamedTuple):
     size: int
     modified_ns: int
     rate: int
+
+    def audio(self) -> Audio:
+        return media.load(self.path, self.rate)
 
 
 class _Fade(NamedTuple):
@@ -53,25 +57,42 @@ class _Clip(NamedTuple):
     fade_out: _Fade
 
 
-def played(graph: Graph, project: Project, track: Track, channels: int, label: str) -> Signal:
-    """The sum of the track's items that sound during the render."""
+class Playing(NamedTuple):
+    """A take that sounds during a render, and its file, or why it has none."""
+
+    item: Item
+    take: Take
+    file: _File | str
+
+
+def playing(graph: Graph, project: Project, track: Track) -> tuple[Playing, ...]:
+    """A track's takes that sound. Their files are looked up anew, since those can change."""
     graph.count("items", len(track.block.positions.get("<ITEM", ())))
+    found = []
+    for item in track.items:
+        start, stop = _span(graph, item)
+        if max(start, 0) < min(stop, graph.frames) and _sounds(track, item):
+            all_takes = any(numbers(item.block, "ALLTAKES"))
+            for take in item.takes if all_takes else filter(None, [item.active_take]):
+                if take.source is not None and take.source.arguments[:1] != ["EMPTY"]:
+                    found.append(Playing(item, take, _file(project, take, graph.rate)))
+    return tuple(found)
+
+
+def played(graph: Graph, takes: tuple[Playing, ...], channels: int, label: str) -> Signal:
+    """The sum of takes."""
     clips: list[dict[_Clip, float]] = [{} for _ in range(channels)]
     refused: list[Signal] = []
-    for item in track.items:
-        start, stop = (_frame(graph, at_s) - graph.start for at_s in (item.position_s, item.end_s))
-        if item.mute or not item.gain or max(start, 0) >= min(stop, graph.frames):
-            continue
-        all_takes = numbers(item.block, "ALLTAKES")[:1] == [1]
-        for take in item.takes if all_takes else filter(None, [item.active_take]):
-            try:
-                _check_lanes(track, item)
-                _add_take(graph, project, item, take, (start, stop), clips)
-            except UnrenderableError as error:
-                where = f"{label}: the item at {item.position_s:g} s"
-                refused.append([graph.unrenderable(f"{where} has {error}")] * 2)
+    for item, take, file in takes:
+        problems = _problems(item, take) + ([file] if isinstance(file, str) else [])
+        if problems or isinstance(file, str):
+            graph.lacks(" and ".join(problems))
+            refused.append(graph.blamed([{}, {}], f"{label}: the item at {item.position_s:g} s"))
+        else:
+            _add_take(graph, item, take, file, clips)
     signal = [_channel(graph, channel_clips) for channel_clips in clips]
-    return graph.summed([signal, *refused], channels) if refused else signal
+    marks = (channel for mark in refused for channel in mark[:1])
+    return graph.summed([signal, [added(marks)] * 2], channels) if refused else signal
 
 
 def numbers(block: Block, key: str) -> list[float]:
@@ -83,40 +104,40 @@ def _frame(graph: Graph, seconds: float) -> int:
     return round(min(max(seconds * graph.rate, -_FARTHEST), _FARTHEST))
 
 
-def _check_lanes(track: Track, item: Item) -> None:
-    if track.block.lines("LANESOLO") and item.block.lines("YPOS"):
-        raise UnrenderableError("a fixed lane on a track where not all lanes play")
+def _span(graph: Graph, item: Item) -> tuple[int, int]:
+    return _frame(graph, item.position_s) - graph.start, _frame(graph, item.end_s) - graph.start
 
 
-def _check_take(take: Take, source: Block) -> None:
+def _sounds(track: Track, item: Item) -> bool:
+    override = number(item.fields("MUTE")[1])  # Negative if soloed, positive if another item is.
+    if override > 0 or (item.mute and not override) or not item.gain:
+        return False
+    masks = numbers(track.block, "LANESOLO")
+    if not masks or numbers(track.block, "FREEMODE")[:1] != [_FIXED_LANES]:
+        return True
+    top, height = [*numbers(item.block, "YPOS"), 0, 0][:2]
+    word, bit = divmod(round(bounded(top / (height or 1), 0, 1024)), 32)
+    return word < len(masks) and bool(int(masks[word]) >> bit & 1)
+
+
+def _problems(item: Item, take: Take) -> list[str]:
     chains = take.block.blocks("TAKEFX")
     problems = {
-        "MIDI": "MIDI" in "".join(source.arguments[:1]),
-        "a reversed or trimmed section of its source": source.arguments[:1] == ["SECTION"],
         "a play rate other than 1": take.play_rate != 1,
         "a pitch shift": take.pitch != 0,
         "stretch markers": take.block.lines("SM"),
         "take FX": any(fx.active for chain in chains for fx in effects_in(chain)),
         "a take envelope": any(envelope.active for envelope in envelopes_in(take.block).values()),
         "spectral edits": take.block.lines("SPECTRAL_EDIT"),
+        "a low-pass fade": any(numbers(item.block, "FADELPF")),
     }
-    if any(problems.values()):
-        raise UnrenderableError(" and ".join(name for name, found in problems.items() if found))
+    return [name for name, found in problems.items() if found]
 
 
 def _add_take(
-    graph: Graph,
-    project: Project,
-    item: Item,
-    take: Take,
-    span: tuple[int, int],
-    clips: list[dict[_Clip, float]],
+    graph: Graph, item: Item, take: Take, file: _File, clips: list[dict[_Clip, float]]
 ) -> None:
-    if take.source is None or take.source.arguments[:1] == ["EMPTY"]:
-        return
-    _check_take(take, take.source)
-    file, (rows, length) = _open(project, take, graph.rate)
-    start, stop = span
+    (rows, length), (start, stop) = _shape(file), _span(graph, item)
     offset = _frame(graph, take.offset_s) - start
     loops = item.loop and (offset + max(start, 0) < 0 or offset + min(stop, graph.frames) > length)
     fades = (_fade(graph, item, key) for key in ("FADEIN", "FADEOUT"))
@@ -130,17 +151,31 @@ def _add_take(
             clips[channel][placed] = clips[channel].get(placed, 0.0) + float(gain * share)
 
 
-def _open(project: Project, take: Take, rate: int) -> tuple[_File, tuple[int, ...]]:
+def _file(project: Project, take: Take, rate: int) -> _File | str:
+    kind = "".join(take.source.arguments[:1]) if take.source else ""
+    if "MIDI" in kind:
+        return "MIDI"
+    if kind == "SECTION":
+        return "a reversed or trimmed section of its source"
     if take.file is None:
-        raise UnrenderableError("a source that is not an audio file")
+        return f"a source that is not an audio file ({kind})"
     path = find_media(project, take.file)
     if path is None:
-        raise UnrenderableError(f"missing media, {take.file!r}")
+        return f"missing media, {take.file!r}"
+    stat = path.stat()
+    file = _File(os.fspath(path.absolute()), stat.st_size, stat.st_mtime_ns, rate)
     try:
-        stat, shape = path.stat(), media.load(path, rate).shape
+        _shape(file)
+    except InfrastructureError:
+        raise
     except TomoriError as error:
-        raise UnrenderableError(f"unreadable media. {error}") from error
-    return _File(os.fspath(path.absolute()), stat.st_size, stat.st_mtime_ns, rate), shape
+        return f"unreadable media ({error})"
+    return file
+
+
+@lru_cache(maxsize=4096)
+def _shape(file: _File) -> tuple[int, ...]:
+    return file.audio().shape
 
 
 def _rows(mode: int, rows: int) -> list[list[int]]:
@@ -169,7 +204,7 @@ def _channel(graph: Graph, clips: dict[_Clip, float]) -> Channel:
     if others:
         overlap = sum(min(c.stop, graph.frames) - max(c.start, 0) for c in clips) / graph.frames
         return graph.add(_place, [], tuple(clips.items()), passes=4 * overlap)[0]
-    length = media.load(clip.file.path, graph.rate).shape[1]
+    length = _shape(clip.file)[1]
     first = max(clip.start + clip.fade_in.frames, -clip.offset)
     last = min(clip.stop - clip.fade_out.frames, length - clip.offset)
     if first <= 0 and last >= graph.frames:
@@ -181,13 +216,13 @@ def _channel(graph: Graph, clips: dict[_Clip, float]) -> Channel:
 
 
 def _view(file: _File, row: int, offset: int, frames: int) -> Audio:
-    return media.load(Path(file.path), file.rate)[row : row + 1, offset : offset + frames]
+    return file.audio()[row : row + 1, offset : offset + frames]
 
 
 def _place(out: Audio, clips: tuple[tuple[_Clip, float], ...]) -> None:
     out[:] = 0
     for clip, gain in clips:
-        source = media.load(clip.file.path, clip.file.rate)[clip.row]
+        source = clip.file.audio()[clip.row]
         first, last = max(clip.start, 0), min(clip.stop, out.shape[1])
         if not clip.loops:
             first, last = max(first, -clip.offset), min(last, len(source) - clip.offset)

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import extending, types
 from numpy.typing import NDArray
 
@@ -47,6 +48,17 @@ def row_at(rows: Doubles, frame: int) -> Any:
 def flushed(value: Lanes) -> Lanes:
     """Zero in each lane that is below `SILENT`."""
     return value - smaller(larger(value, spread(-SILENT)), spread(SILENT))
+
+
+@extending.intrinsic(prefer_literal=True)
+def shifted(context: Any, earlier: Any, current: Any, by: Any) -> Any:
+    """The samples `by` (a constant) before those of `current`, which follows `earlier`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = [LANES + lane - by.literal_value for lane in range(LANES)]
+        return builder.shuffle_vector(*values[:2], ir.VectorType(ir.IntType(32), LANES)(lanes))
+
+    return current(earlier, current, by), lower
 
 
 @compiled

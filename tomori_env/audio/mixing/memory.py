@@ -57,52 +57,66 @@ class Buffers:
             return found
 
 
+class _Segment:
+    """Entries from oldest to newest."""
+
+    def __init__(self) -> None:
+        self.entries: OrderedDict[bytes, Audio] = OrderedDict()
+        self.nbytes = 0
+
+    def push(self, key: bytes, audio: Audio) -> None:
+        self.entries[key] = audio
+        self.nbytes += _size(audio)
+
+    def pop(self, key: bytes) -> Audio:
+        self.nbytes -= _size(self.entries[key])
+        return self.entries.pop(key)
+
+
 class Cache:
     """A segmented LRU cache, bounded in bytes.
 
-    Most edits are rendered once, while the rest of the project is needed in every episode. So an
-    entry stays on trial until it is asked for again, and those on trial are dropped first.
+    Most edits are rendered once, while the rest of the project is needed in every episode. So a
+    new entry is on trial until it is asked for again, and those on trial are dropped first. The
+    entries of a small render, which is most likely an edit's, are dropped sooner still, so that
+    the next edit gets their memory. An entry that is made again after being dropped is kept.
     """
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self.nbytes = 0
-        self._trial_bytes = 0
-        self._trial: OrderedDict[bytes, Audio] = OrderedDict()
-        self._proven: OrderedDict[bytes, Audio] = OrderedDict()
-        self._dropped: FIFOCache[bytes, bool] = FIFOCache(4096)
+        self._segments = self._small, self._trial, self._proven = [_Segment() for _ in range(3)]
+        self._dropped: FIFOCache[bytes, bool] = FIFOCache(16_384)
         self._lock = threading.Lock()
+
+    @property
+    def nbytes(self) -> int:
+        return sum(segment.nbytes for segment in self._segments)
 
     def get(self, key: bytes) -> Audio | None:
         with self._lock:
-            if key in self._trial:
-                self._proven[key] = self._trial.pop(key)
-                self._trial_bytes -= _size(self._proven[key])
-            elif key in self._proven:
-                self._proven.move_to_end(key)
-            return self._proven.get(key)
+            for segment in self._segments:
+                if key in segment.entries:
+                    self._proven.push(key, segment.pop(key))
+                    return self._proven.entries[key]
+            return None
 
-    def put(self, key: bytes, audio: Audio) -> None:
+    def put(self, key: bytes, audio: Audio, render_bytes: int) -> None:
+        """Add an entry, made by a render that adds `render_bytes` in all."""
         with self._lock:
-            if _size(audio) > self.capacity // 4 or key in self._trial or key in self._proven:
+            if _size(audio) > self.capacity // 4 or any(key in s.entries for s in self._segments):
                 return
-            self.nbytes += _size(audio)
-            if self._dropped.pop(key, False):
-                self._proven[key] = audio
-            else:
-                self._trial[key] = audio
-                self._trial_bytes += _size(audio)
+            new = self._small if render_bytes <= self.capacity // 16 else self._trial
+            (self._proven if self._dropped.pop(key, False) else new).push(key, audio)
+            while self._small.nbytes > self.capacity // 8:
+                self._drop(self._small)
             while self.nbytes > self.capacity:
-                self._drop_one()
+                self._drop(self._trial if self._trial.nbytes > self.capacity // 3 else self._proven)
 
-    def _drop_one(self) -> None:
-        if self._trial_bytes > self.capacity // 4:
-            key, audio = self._trial.popitem(last=False)
-            self._trial_bytes -= _size(audio)
+    def _drop(self, segment: _Segment) -> None:
+        key = next(iter(segment.entries))
+        segment.pop(key)
+        if segment is not self._proven:
             self._dropped[key] = True
-        else:
-            key, audio = self._proven.popitem(last=False)
-        self.nbytes -= _size(audio)
 
 
 def _size(audio: Audio) -> int:

@@ -7,10 +7,12 @@ import numpy as np
 from tomori_env.audio.mixing.graph import Matrix
 from tomori_env.audio.mixing.kernels import Control
 
-STEREO_PAN, DUAL_PAN = 5, 6
-LINEAR_TAPER = 2
+OLD_BALANCE, STEREO_PAN, DUAL_PAN = 0, 5, 6
 
-_EQUAL_POWER = math.sqrt(0.5)
+_SINE_TAPER, _LINEAR_TAPER = 0, 2
+_HALF_POWER_DB = 10 * math.log10(2)
+_SINE_DROP_DB = (0, 0.122, 0.523, 1.34, _HALF_POWER_DB)
+"""How far a 0 dB sine taper lies below constant power, from the centre to one side (scythe)."""
 
 
 def width(amount: Control) -> Matrix:
@@ -24,10 +26,18 @@ def balance(pan: Control, law: float = 1.0, taper: int = 3) -> Matrix:
     return [[_side(pan, law, taper), 0.0], [0.0, _side(-pan, law, taper)]]
 
 
+def old_balance(pan: Control, law: float, taper: int) -> Matrix:
+    """REAPER 3's balance, which lifts both sides from `law` as the pan moves. It has no taper."""
+    dip = min(law, 1 / law)
+    lift = max(law, 1) * (dip + (1 - dip) * (abs(pan) / (2 - abs(pan))) ** 0.5)
+    return [[lift * gain for gain in row] for row in balance(pan)]
+
+
 def stereo_pan(pan: Control, law: float, taper: int) -> Matrix:
     """As `balance`, with part of the far side fed into the near one."""
     left, right = _side(pan, law, taper), _side(-pan, law, taper)
-    into_left, into_right = _positive(-pan) / 2, _positive(pan) / 2
+    whole = 2 if law == 1 else 1 + abs(pan)
+    into_left, into_right = _positive(-pan) / whole, _positive(pan) / whole
     return [
         [left * (1 - into_left), left * into_left],
         [right * into_right, right * (1 - into_right)],
@@ -43,17 +53,15 @@ def _side(away: Control, law: float, taper: int) -> Control:
     """The gain of one side, with the pan this far towards the other."""
     if law > 1:
         return law * _side(away, 1 / law, taper)
-    straight = _straight(away, law)
-    # The curve is a sine at -3 dB, and straight at 0 dB and -6 dB. Between those it is blended.
-    curved = min((1 - law) / (1 - _EQUAL_POWER), (law - 0.502) / (_EQUAL_POWER - 0.502))
-    if taper == LINEAR_TAPER or curved <= 0:
+    straight = law * (1 - _positive(away)) + (1 - law) * _positive(-away)
+    # From 1 at 0 dB, through 0 at -3 dB, where the curve is a sine, to -1 at -6 dB.
+    above = 1 + 20 * math.log10(law) / _HALF_POWER_DB
+    curved = 1 - (max(-above, 0) if taper == _SINE_TAPER else abs(above))
+    if taper == _LINEAR_TAPER or curved <= 0:
         return straight
-    sine: Control = np.sin((1 - away) * math.pi / 4)
-    return straight + curved * (sine - _straight(away, _EQUAL_POWER))
-
-
-def _straight(away: Control, law: float) -> Control:
-    return law * (1 - _positive(away)) + (1 - law) * _positive(-away)
+    drop_db = max(above, 0) * np.interp(4 * abs(away), range(5), _SINE_DROP_DB)
+    sine: Control = law * math.sqrt(2) * np.sin((1 - away) * math.pi / 4) * 10 ** (-drop_db / 20)
+    return straight + curved * (sine - straight)
 
 
 def _positive(value: Control) -> Control:

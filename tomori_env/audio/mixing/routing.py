@@ -1,7 +1,7 @@
 """Which tracks feed which, once mute and solo have had their say."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -35,8 +35,12 @@ class Routing:
         self.playing = sounding = set(range(len(project.tracks)))
         is_after_fader = tap.point == "post_fader"
         if (is_after_fader or tap.track == MASTER) and any(t.solo for t in project.tracks):
-            routes, self.playing, sounding = self._soloed(routes)
-        self.feeds = _grouped(routes, lambda route: route.target)
+            routes, self.playing, sounding = self._soloed(
+                [r for r in routes if r.target not in muted]
+            )
+        self.feeds: dict[int, list[Route]] = {}
+        for route in routes:
+            self.feeds.setdefault(route.target, []).append(route)
         is_off = project.master.mute if tap.track == MASTER else tap.track not in sounding - muted
         self.order = [] if is_off and is_after_fader else self._sorted(tap.track)
 
@@ -92,13 +96,6 @@ def label(project: Project, index: int) -> str:
         return "the master"
     name = project.tracks[index].name
     return f"track {index + 1} {name[:60]!r}" if name else f"track {index + 1}"
-
-
-def _grouped(routes: list[Route], key: Callable[[Route], int]) -> dict[int, list[Route]]:
-    groups = defaultdict(list)
-    for route in routes:
-        groups[key(route)].append(route)
-    return dict(groups)
 
 
 def _reached(starts: set[int], steps: Iterable[tuple[int, int]]) -> set[int]:

@@ -12,7 +12,7 @@ from tomori_env.audio.tap import RenderError
 MAX_BYTES = 8 * 2**30
 """Of buffers held at once."""
 MAX_WORK = 2**37
-"""Samples that pass through kernels: 2,800 steps on a song of 17 minutes."""
+"""Samples that pass through kernels: about 4,700 passes over ten minutes of audio."""
 
 
 class Schedule:
@@ -26,12 +26,17 @@ class Schedule:
     @property
     def causes(self) -> list[str]:
         """What reaches the signal and cannot be rendered."""
-        heard = set(self.order)
+        heard = set(self.order) if self.graph.causes else set()
         return [cause for key, cause in self.graph.causes.items() if key in heard]
 
     @property
     def look_ahead(self) -> int:
-        return max((self.graph.nodes[key].look_ahead for key, _ in self.planes), default=0)
+        """How many frames past its end the signal depends on."""
+        needed: dict[bytes, int] = {}
+        for key in self.order:
+            node = self.graph.nodes[key]
+            needed[key] = node.look_ahead + max([0, *(needed[source] for source, _ in node.inputs)])
+        return max(needed.values(), default=0)
 
     def run(self, frames: int, cache: Cache) -> Audio:
         """The signal's first `frames` frames."""
@@ -46,10 +51,12 @@ class Schedule:
                     readers.update(source for source, _ in nodes[key].inputs)
                 else:
                     results[key] = cached
-        for key in [key for key in self.order if readers[key] and key not in results]:
+        missing = [key for key in self.order if readers[key] and key not in results]
+        new_bytes = 4 * self.graph.frames * sum(nodes[k].outputs for k in missing if nodes[k].keep)
+        for key in missing:
             results[key] = self._compute(key, results)
             if nodes[key].keep:
-                cache.put(key, results[key])
+                cache.put(key, results[key], new_bytes)
             for source, _ in nodes[key].inputs:
                 readers[source] -= 1
                 if not readers[source]:
