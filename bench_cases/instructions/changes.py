@@ -42,8 +42,8 @@ class Change:
             return BandControl(int(control.removeprefix(part)), part)
         if control.partition("-")[0] not in _BAND_PARAMETERS:
             return None
-        position, part = divmod(list(self.after.controls).index(control), len(_BAND_PARAMETERS))
-        return BandControl(position, _BAND_PARAMETERS[part])
+        position, offset = divmod(list(self.after.controls).index(control), len(_BAND_PARAMETERS))
+        return BandControl(position, _BAND_PARAMETERS[offset])
 
     @property
     def bands(self) -> dict[int, tuple[Band, Band]]:

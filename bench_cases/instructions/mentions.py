@@ -1,4 +1,4 @@
-"""What a request calls a track: its instrument where no other track answers to that, or its name."""
+"""What a request calls a track: its name, or its instrument if no other track answers to it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ def mention(index: int, names: Sequence[str], roles: Sequence[Role], book: Phras
     """One of the unambiguous ways to call a track."""
     keys = [" ".join(name.casefold().split()) for name in names]
     if not keys[index] or keys.count(keys[index]) > 1:
-        return Mention(book.term("track", "position", number=str(index + 1)))
+        return Mention(book.term("track", "position", number=str(index)))
     nouns = [noun for noun in load("instruments")["nouns"] if _means(noun, index, keys, roles)]
     if nouns and book.dice.random() < BY_ROLE:
         noun = book.dice.choice(nouns)
