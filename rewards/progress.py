@@ -8,7 +8,7 @@ from tomori_env.project.changes import Change, Difference, differing, same
 from tomori_env.project.content import Amount, Curve, Part, Setting
 from tomori_env.project.effects import from_db
 from tomori_env.project.effects.reaeq import REAEQ, BandType, bands
-from tomori_env.rewards.curves import deviations
+from tomori_env.rewards.curves import STRAIGHT_CREDIT, resemblance
 from tomori_env.rewards.target import Target
 
 _LOGARITHMIC = {"Hz": 20.0, "ms": 1.0, "s": 0.01, "ratio": 1.0, "oct": 0.05, "eighths": 0.1}
@@ -16,7 +16,8 @@ _LOGARITHMIC = {"Hz": 20.0, "ms": 1.0, "s": 0.01, "ratio": 1.0, "oct": 0.05, "ei
 _QUIETEST_DB = -60.0
 _HALVING_DB = 6.0
 _HALVING_NORMALIZED = 0.3
-_BOUND_SLACK = 1.01
+_OTHER_TAP = 0.5
+"""What a send is worth if it leaves its track at another point, before or after the fader."""
 
 _STRENGTHS = ("Threshold", "Wet", "Width Boost (dB)", "volume")
 """The controls that say how much an inserted part does. The first that it requires is used."""
@@ -24,13 +25,46 @@ _OPEN_HZ = {BandType.HIGH_PASS: 20.0, BandType.LOW_PASS: 20_000.0}
 
 
 def progress(target: Target, delivery: Difference) -> float:
-    """The mean over reference nodes of min(t, 1/t), t being the delivered share of the step.
+    """The mean over the reference's aims of min(t, 1/t), t being the delivered share of the step.
 
-    A reference that only reorders effects has no nodes; its progress is the share of its links.
+    An aim is a node, or a chain's new order. Nodes that do nothing by themselves are no aims: they
+    multiply the aim that they serve.
     """
-    if not target.edit.changes:
-        return fmean([link in delivery.links for link in target.edit.links] or [True])
-    return fmean(_node(change, target, delivery) for change in target.edit.changes)
+    changes = target.edit.changes
+    shares = {change: _node(change, target, delivery) for change in changes}
+    served = {aim: [change for change in changes if _serves(change, aim)] for aim in changes}
+    means = {change for group in served.values() for change in group}
+    found = [
+        shares[aim] * math.prod(max(shares[change], _least(change)) for change in served[aim])
+        for aim in changes
+        if aim not in means
+    ]
+    found += [_order(track, target, delivery) for track in target.edit.reordered]
+    return fmean(found or [1.0])
+
+
+def _serves(change: Change, aim: Change) -> bool:
+    """A new send needs its bus or sidechain set up, and a fade's length needs its shape."""
+    if aim.kind == "insert" and aim.address.kind == "send":
+        on_its_track = change.address.track == aim.address.track
+        return on_its_track and change.kind != "remove" and change.address.kind != "send"
+    return change.address == aim.address and change.control == f"{aim.control} shape"
+
+
+def _least(change: Change) -> float:
+    return STRAIGHT_CREDIT if change.control.endswith(" shape") else 0.0
+
+
+def _order(track: str, target: Target, delivery: Difference) -> float:
+    """0 unless the effects stand in the new order; less than 1 if they lost their settings."""
+    wanted = target.edit.after.chain(track)
+    if [address for address in delivery.after.chain(track) if address in wanted] != wanted:
+        return 0.0
+    share, edited = 1.0, {change.address for change in target.edit.changes}
+    for address in (address for address in wanted if address not in edited):
+        goal, part = target.edit.after.parts(track)[address], delivery.after.parts(track)[address]
+        share *= (part.heard or not goal.heard) * _likeness(goal, part)
+    return share
 
 
 def _node(change: Change, target: Target, delivery: Difference) -> float:
@@ -43,13 +77,18 @@ def _node(change: Change, target: Target, delivery: Difference) -> float:
         key, baseline, _ = target.requirements[change][0]
         return _closeness(baseline, wanted.settings.get(key), part.settings.get(key), target)
     key, neutral = _strength(wanted, [required.control for required in target.requirements[change]])
-    others = (other for other in differing(wanted.settings, part.settings) if other != key)
-    return _closeness(
-        neutral, wanted.settings.get(key), part.settings.get(key), target
-    ) * math.prod(
-        _agreement(wanted.settings.get(other), part.settings.get(other))
-        for other in others
-        if other != "name"
+    strength = _closeness(neutral, wanted.settings.get(key), part.settings.get(key), target)
+    return strength * _likeness(wanted, part, but=key)
+
+
+def _likeness(wanted: Part, part: Part, but: str = "") -> float:
+    """The product of the agreements of two parts' controls. Names do not sound."""
+    return math.prod(
+        _OTHER_TAP
+        if key == "mode"
+        else _agreement(wanted.settings.get(key), part.settings.get(key))
+        for key in differing(wanted.settings, part.settings)
+        if key not in (but, "name")
     )
 
 
@@ -79,13 +118,9 @@ def _closeness(
     match baseline, wanted, observed:
         case Amount(start, unit), Amount(end), Amount(value, valid=True):
             share = _share(start, end, value, unit)
-            if not share > 0 or (target.bounded and share > _BOUND_SLACK):
-                return 0.0
-            return min(share, 1 / share)
+            return min(share, 1 / share) if share > 0 else 0.0
         case Curve() as flat, Curve() as curve, Curve() as drawn:
-            moved = deviations([flat, curve, drawn], target.before.length_s)
-            step = moved.area(abs(moved.wanted))
-            return max(0.0, 1 - moved.area(moved.error) / step) if step else 0.0
+            return resemblance(flat, curve, drawn, target.before.length_s)
     return 0.0
 
 

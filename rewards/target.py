@@ -11,6 +11,11 @@ from tomori_env.project.content import Setting
 Excerpts: TypeAlias = tuple[tuple[float, float], ...]
 """The start and end, in seconds, of each scored stretch, warm-up included."""
 
+WARM_UP_S = 6.0
+"""The start of an excerpt that no score hears: the warm-up, and the first window's lead."""
+WINDOW_S = 2.8
+"""What one scoring window hears. An incomplete one at an excerpt's end is dropped."""
+
 
 class Requirement(NamedTuple):
     """A control that the reference edit sets."""
@@ -31,6 +36,12 @@ class Target:
     """The tracks that the excerpts cannot hear."""
     bounded: bool = False
     """Whether the request forbids going past the reference."""
+
+    @cached_property
+    def heard(self) -> Excerpts:
+        """The part of each excerpt that the audio scores hear."""
+        starts = ((start_s + WARM_UP_S, end_s) for start_s, end_s in self.excerpts)
+        return tuple((a, a + (b - a + 1e-6) // WINDOW_S * WINDOW_S) for a, b in starts)
 
     @cached_property
     def edit(self) -> Difference:

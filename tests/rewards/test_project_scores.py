@@ -152,6 +152,26 @@ def test_damage_that_the_excerpts_cannot_hear_forfeits_the_reward(delivered):
     assert outcome.reward == 0
 
 
+@pytest.mark.parametrize(
+    "delivered",
+    [
+        controls(RIGHT, MASTER, mute=True),
+        controls(RIGHT, 0, solo=2),
+        controls(RIGHT, 1, main_send=False),
+        controls(RIGHT, MASTER, gain=0),
+        fader(RIGHT, 2, -100),
+        RIGHT.with_tracks([0, 1]),
+        RIGHT.with_tracks([0, 1, 2, Track.new("{N}").replace(solo=1)]),
+    ],
+)
+def test_unrequested_silencing_forfeits_the_reward(delivered):
+    assert result(RIGHT, delivered).terms["allowed"] == 0
+
+
+def test_an_envelope_that_is_only_switched_on_is_no_edit():
+    assert result(RIGHT, automate(RIGHT, 0, [(0, 1)])).reward == 1
+
+
 def test_a_requested_envelope_cannot_hide_damage():
     dip = [(20, 1), (21, 0.7), (27, 0.7), (28, 1)]
     spike = [(40, 1), (40.01, 4), (40.02, 1)]

@@ -68,9 +68,13 @@ class Version:
         neighbours = (self.project.parents[index], *(send.source for send in view.receives))
         return view.block, [self._keys.get(neighbour) for neighbour in neighbours]
 
-    def links(self, track: str) -> list[tuple[str, str]]:
+    def chain(self, track: str) -> list[Address]:
+        """The track's effects, in order."""
         effects = self.project.track(self.indices[track]).effects if track in self.indices else ()
-        names = (_numbered(*entry) for entry in counted(fx.name for fx in effects))
+        return [Address(track, "effect", *entry) for entry in counted(fx.name for fx in effects)]
+
+    def links(self, track: str) -> list[tuple[str, str]]:
+        names = (_numbered(address.name, address.occurrence) for address in self.chain(track))
         return list(pairwise(["input", *names, "output"]))
 
 
@@ -120,6 +124,16 @@ class Difference:
                 found += [Link(True, key, *pair) for pair in sorted({*new} - {*old})]
         return tuple(found)
 
+    @cached_property
+    def reordered(self) -> tuple[str, ...]:
+        """The tracks on which effects that both versions have changed places."""
+        found = []
+        for key in dict.fromkeys(link.track for link in self.links):
+            old, new = self.before.chain(key), self.after.chain(key)
+            if [fx for fx in old if fx in new] != [fx for fx in new if fx in old]:
+                found.append(key)
+        return tuple(found)
+
     def settings(self, change: Change) -> dict[str, tuple[Setting | None, Setting | None]]:
         """The controls that a change sets, each with its baseline and its new value."""
         old, new = self.before.part(change.address), self.after.part(change.address)
@@ -132,8 +146,7 @@ class Difference:
     def describe(self) -> list[str]:
         """A line for each change, and for each chain whose effects changed places."""
         lines = [self.describe_change(change) for change in self.changes]
-        rebuilt = {c.address.track for c in self.changes if c.kind != "adjust"}
-        for key in dict.fromkeys(link.track for link in self.links if link.track not in rebuilt):
+        for key in self.reordered:
             order = ", ".join(source for source, _ in self.after.links(key)[1:])
             lines.append(f"{self.track_name(key)}: effects reordered to {order}")
         return lines

@@ -64,11 +64,21 @@ class Part(NamedTuple):
 
 
 def track_keys(project: Project, original: Project) -> dict[str, int]:
-    """Track indices by key: the GUID for a track of `original`, a running number for others."""
-    known = {track.guid for track in original.tracks}
-    names = (track.guid if track.guid in known else "new" for track in project.tracks)
-    keys = {f"{name} {count}": index for index, (name, count) in enumerate(counted(names))}
-    return keys | {"master": MASTER}
+    """Track indices by key: the GUID for a track of `original`, a running number for others.
+
+    Those are numbered by what they hold and receive, so that their names and places do not matter.
+    """
+    known, tracks = {track.guid for track in original.tracks}, project.tracks
+    guids = {index: track.guid for index, track in enumerate(tracks) if track.guid in known}
+
+    def purpose(index: int) -> tuple[int, list[str], list[str]]:
+        effects = [fx.name for fx in tracks[index].effects]
+        sources = sorted(guids.get(send.source, "new") for send in tracks[index].receives)
+        return -len(effects), effects, sources
+
+    order = [*guids, *sorted((at for at in range(len(tracks)) if at not in guids), key=purpose)]
+    names = dict(zip(order, counted(guids.get(at, "new") for at in order), strict=True))
+    return {"{} {}".format(*names[at]): at for at in range(len(tracks))} | {"master": MASTER}
 
 
 def counted(names: Iterable[str]) -> Iterator[tuple[str, int]]:
@@ -114,8 +124,10 @@ def track_parts(project: Project, index: int, keys: Mapping[int, str]) -> dict[A
         for control, envelope in fx.envelopes.items():
             curves[f"{name} {count + 1}: {control}"] = Curve(envelope, fx.raw.get(control, 0))
 
-    sources = counted(keys.get(send.source, "nowhere") for send in track.receives)
-    for send, (source, count) in zip(track.receives, sources, strict=True):
+    # Of two sends from one track, the sidechain is the second, whichever was made first.
+    receives = sorted(track.receives, key=lambda send: send.destination_channels)
+    sources = counted(keys.get(send.source, "nowhere") for send in receives)
+    for send, (source, count) in zip(receives, sources, strict=True):
         part = Part(_send_settings(send), _NO_SEND, heard and not send.mute)
         parts[Address(key, "send", source, count)] = part
         for name, envelope in send.envelopes.items():
@@ -125,10 +137,17 @@ def track_parts(project: Project, index: int, keys: Mapping[int, str]) -> dict[A
         parts[Address(key, "item", "", count)] = Part(_item_settings(item), {}, heard)
 
     for name, curve in curves.items():
-        if curve.envelope.active and curve.envelope.points:
+        if _moves(curve):
             flat = Curve(curve.envelope.with_points(()), curve.rest)
             parts[Address(key, "envelope", name)] = Part({"points": curve}, {"points": flat}, heard)
     return parts
+
+
+def _moves(curve: Curve) -> bool:
+    """False for an envelope that is off, or that lies at its control's value as a new one does."""
+    envelope = curve.envelope
+    leaves = any(not math.isclose(p.value, curve.rest, abs_tol=1e-6) for p in envelope.points)
+    return envelope.active and (leaves or bool(envelope.block.lines("POOLEDENVINST")))
 
 
 def _rest(envelope_name: str) -> float:
