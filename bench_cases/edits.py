@@ -191,11 +191,11 @@ def _set(fx: Fx, slot: str, control: str, value: float) -> str:
     index = list(fx.controls).index(control)
     if index >= len(fx.parameters):
         return f'reaper.TrackFX_SetNamedConfigParm(track, {slot}, "{control}", "{value:.0f}")'
-    raw = _raw(fx.controls[control].scale, _number(value))
+    raw = raw_lua(fx.controls[control].scale, _number(value))
     return f"reaper.TrackFX_SetParam(track, {slot}, {index}, {raw})  -- {control}"
 
 
-def _raw(scale: Scale, value: str) -> str:
+def raw_lua(scale: Scale, value: str) -> str:
     """Lua for `scale.raw`, with the same arithmetic, so that the physical value stays in sight."""
     if scale is FREQUENCY:
         return f"math.log(1 + ({value} - 20) * 400 / 23980, 401)"
