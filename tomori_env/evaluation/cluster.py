@@ -78,18 +78,19 @@ class _Remote:
 
     def _submit(self, task: Task) -> Played | str:
         key = f"episode-{uuid.uuid4().hex}"
+        future = self._client.submit(_play, self._job, task, key, key=key)
         try:
-            future = self._client.submit(_play, self._job, task, key, key=key)
-            while True:
+            while not _finishes(future):
                 self._client.wait_for_workers(1, timeout=WORKER_TIMEOUT_S)
-                with suppress(TimeoutError):
-                    distributed.wait(future, timeout=CONNECT_TIMEOUT_S)
-                    break
+            if future.cancelled():
+                raise ConnectionError("its scheduler is gone, or cancelled an episode.")
             answer: Played | str = future.result()
         except distributed.KilledWorker as error:
             return Played(task, _after(task, *[_LOST] * (error.allowed_failures + 1)))
         except (OSError, distributed.CancelledError) as error:
-            raise InfrastructureError(f"The cluster failed: {error!r}") from error
+            if future.status == "error":  # The agent's own.
+                raise
+            raise InfrastructureError(f"The cluster failed: {error}") from error
         return answer
 
     def _supply(self, worker: str, case_id: str) -> None:
@@ -104,6 +105,13 @@ class _Remote:
         while lacking := on_worker(_lacking, self._job, case_id):
             for name, place in lacking.items():
                 on_worker(_receive, place, files[name].read_bytes())
+
+
+def _finishes(future: Any) -> bool:
+    """Wait a while for a task."""
+    with suppress(TimeoutError):
+        future.exception(timeout=CONNECT_TIMEOUT_S)
+    return bool(future.done())
 
 
 def _identity(player: Player) -> dict[str, Any]:

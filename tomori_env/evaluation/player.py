@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tomori_env.backends.protocol import Backend
 from tomori_env.bench_cases.case import Case
 from tomori_env.env.mix import target_of
+from tomori_env.errors import TomoriError
 from tomori_env.evaluation.config import RunConfig
 from tomori_env.evaluation.deliveries import packed
 from tomori_env.evaluation.episode import CutShortError, Episode, Recovery, run_episode
@@ -72,6 +73,8 @@ class Player:
             scores = self._recovery.attempt(episode, lambda: self._score(case, session))
         except CutShortError as error:
             return Played(task, error.episode)
+        except SystemExit as error:  # It would end this thread alone, and the run would hang.
+            raise TomoriError(f"The agent tried to exit, with {error.code!r}.") from error
         return Played(task, episode, _row(task, case, session, episode, scores), *packed(session))
 
     def _episode(self, task: Task) -> tuple[Case, Session, Episode]:
