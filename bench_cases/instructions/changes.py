@@ -25,12 +25,14 @@ class Change:
     Attributes:
         edit: The first of its edits.
         targets: The physical value of each control that it sets.
+        processed: Whether the track has any effect beforehand.
         before: The effect beforehand; for an insert, a new one. None for a fader or a pan.
         after: The effect afterwards; for a removal, as it was.
     """
 
     edit: Edit
     targets: Mapping[str, float]
+    processed: bool
     before: Fx | None = None
     after: Fx | None = None
 
@@ -72,13 +74,15 @@ def changes_of(step: Step, project: Project) -> list[Change]:
 
 def _change(edit: Edit, project: Project) -> Change:
     track = project.tracks[edit.track]
+    processed = bool(track.effects)
     if isinstance(edit, Insert):
-        return Change(edit, edit.settings, replace(edit, settings={}).fx(track), edit.fx(track))
+        new = replace(edit, settings={}).fx(track)
+        return Change(edit, edit.settings, processed, new, edit.fx(track))
     fx = track.effects[slot_of(track, edit.effect)] if edit.effect else None
     if isinstance(edit, Adjust):
         after = fx and fx.with_value(edit.control, edit.target)
-        return Change(edit, {edit.control: edit.target}, fx, after)
-    return Change(edit, {}, fx, fx)
+        return Change(edit, {edit.control: edit.target}, processed, fx, after)
+    return Change(edit, {}, processed, fx, fx)
 
 
 def _same_band(first: Change, second: Change) -> bool:

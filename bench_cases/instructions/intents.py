@@ -12,7 +12,7 @@ from tomori_env.bench_cases.instructions.phrasebook import Ask, Phrasebook
 from tomori_env.errors import TomoriError
 from tomori_env.project import Fx
 from tomori_env.project.effects import from_db, to_db
-from tomori_env.project.effects.reaeq import Band, BandType
+from tomori_env.project.effects.reaeq import Band, BandType, bands
 
 DOWN_AND_UP: dict[tuple[str | None, str], tuple[str, str]] = {
     (None, VOLUME): ("quieter", "louder"),
@@ -61,13 +61,14 @@ def loose_asks(change: Change, rule: Rule | None, form: Form, book: Phrasebook) 
     edit = change.edit
     if rule and edit.effect == _RULED_EFFECTS[rule.name] and PAN not in change.targets:
         slots = {"number": str(min(change.bands, default=0) + 1)}
-        return [Ask(edit.track, rule.name, slots, _asides(change))]
+        source = ("as_recorded",) if edit.effect and change.processed else ()
+        return [Ask(edit.track, rule.name, slots, source + _asides(change))]
     if isinstance(edit, Remove):
         table = "effect" if form == "IF1" else "treatment"
         return [Ask(edit.track, "remove", {"effect": book.term(table, edit.effect)})]
     if edit.effect == "ReaEQ":
-        strongest = sorted(change.bands.values(), key=lambda pair: -abs(_gain_db(pair[1])))
-        found = [ask for pair in strongest for ask in _band(edit.track, *pair, form, book)]
+        strongest = sorted(change.bands, key=lambda at: -abs(_gain_db(change.bands[at][1])))
+        found = [ask for position in strongest for ask in _band(change, position, form, book)]
     elif isinstance(edit, Insert):
         found = list(_insert(edit, change, form))
     else:
@@ -128,7 +129,8 @@ def _gain_db(band: Band) -> float:
     return round(to_db(band.gain), 2) if band.enabled else 0.0
 
 
-def _band(track: int, old: Band, new: Band, form: Form, book: Phrasebook) -> Iterator[Ask]:
+def _band(change: Change, position: int, form: Form, book: Phrasebook) -> Iterator[Ask]:
+    track, (old, new) = change.edit.track, change.bands[position]
     if new.type is BandType.HIGH_PASS:
         was_hz, now_hz = old.frequency_hz * old.enabled, new.frequency_hz * new.enabled
         if now_hz != was_hz:
@@ -142,13 +144,28 @@ def _band(track: int, old: Band, new: Band, form: Form, book: Phrasebook) -> Ite
     else:
         move = "boost" if now_db > was_db else "cut"
     if form == "IF1":
-        frequency = quantity(float(f"{new.frequency_hz:.2g}"), "Hz", book)
-        shape = "BAND" if new.type in _BELLS else new.type.name
-        yield Ask(track, move, {"region": book.term("region", shape, frequency=frequency)})
+        yield Ask(track, move, {"region": _where(change, position, book)})
     elif move in ("restore", "ease"):
         yield Ask(track, move, {"quality": book.term("quality", _region(new))})
     else:
         yield Ask(track, f"{move}_{_region(new)}")
+
+
+def _where(change: Change, position: int, book: Phrasebook) -> str:
+    """Roughly a band's frequency, and its number if another band starts out about as near."""
+    assert change.before
+    band = change.bands[position][1]
+    octaves = {
+        at: abs(math.log2(other.frequency_hz / band.frequency_hz))
+        for at, other in enumerate(bands(change.before.state))
+        if other.type in _BELLS
+    }
+    shape = band.type.name
+    if band.type in _BELLS:
+        own = octaves.pop(position, 0)
+        shape = "NUMBERED_BAND" if min(octaves.values(), default=math.inf) < own + 1 else "BAND"
+    frequency = quantity(float(f"{band.frequency_hz:.2g}"), "Hz", book)
+    return book.term("region", shape, frequency=frequency, number=str(position + 1))
 
 
 def _region(band: Band) -> str:

@@ -68,6 +68,11 @@ def test_the_steps_reach_every_if2_intent(intents):
         (one(Insert(3, "ReaVerbate", {"Wet": -9, "Room size": 80})), ["large", "wetter"]),
         (one(Insert(3, "Stereo Width", {"Width Boost (dB)": -9})), ["narrower"]),
         (one(Remove(0, "ReaDelay"), kind="repair"), ["remove", "too_far"]),
+        (one(Insert(3, "ReaGate", {"Threshold": -40}), rule=Rule("gate_floor")), ["gate_floor"]),
+        (
+            one(Insert(2, "ReaGate", {"Threshold": -40}), rule=Rule("gate_floor")),
+            ["as_recorded", "gate_floor"],
+        ),
         (one(adjust(0, None, VOLUME, 5), kind="overshoot"), ["louder"]),
         (one(adjust(0, None, VOLUME, 5), rule=Rule("match_loudness", 1)), ["match_loudness"]),
         (
@@ -79,6 +84,12 @@ def test_the_steps_reach_every_if2_intent(intents):
 def test_if2_is_true_of_the_edit(intents, step, expected):
     request_for(step, "IF2")
     assert intents == expected
+
+
+def test_if1_numbers_a_band_only_if_its_frequency_could_mean_another():
+    near = one(Insert(3, "ReaEQ", {"Freq-Band 2": 800, "Gain-Band 2": 3}))
+    assert "(band 2)" in request_for(near, "IF1")
+    assert "band" not in request_for(one(adjust(1, "ReaEQ", "Gain-Band 2", 3)), "IF1")
 
 
 def test_the_words_do_not_give_away_a_measured_amount():
