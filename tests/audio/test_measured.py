@@ -87,6 +87,15 @@ def test_reagate_step():
     assert gains_on_a_step(gate, expected) == pytest.approx(list(expected.values()), abs=5e-5)
 
 
+def test_realimit_on_one_peak():
+    audio = np.full((1, 8000), 0.1, np.float32)
+    audio[0, 5000] = 1
+    expected = {4904: 3.981061, 4905: 3.949998, 4950: 2.552156, 5000: 0.998999}
+    expected |= {5100: 1.620262, 5480: 3.695346, 6000: 3.765128}
+    gains = process(effect("ReaLimit", {"Threshold": -12}), audio) / audio
+    assert gains[0, list(expected)] == pytest.approx(list(expected.values()), abs=2e-4)
+
+
 def test_reaverbate_impulse():
     reverb = effect("ReaVerbate")
     for key, raw in {"Wet": 0.9942601, "Dry": 0, "Room size": 0.492647067}.items():

@@ -148,6 +148,22 @@ def test_an_edit_to_a_large_mix_redoes_one_part_of_its_sum(mix, computed):
     assert computed == ["mix"]
 
 
+def test_a_mix_too_large_for_the_cache_keeps_the_parts_of_its_sum(mix, computed):
+    tracks = (with_value(mix, 0, 0, "Gain-Band 3", n / 10).tracks[0] for n in range(80))
+    many = mix.with_tracks(list(tracks))
+    render(many, 0, 0.2)
+    for index in range(0, 80, 7):
+        computed.clear()
+        render(with_value(many, index, 1, "Ratio", 2), 0, 0.2)
+        assert computed.count("compressor") <= 8
+
+
+def test_a_long_render_keeps_a_running_total(mix, monkeypatch):
+    expected = render(mix, 0, 0.5)
+    monkeypatch.setattr(graph, "_LONG", 0)
+    assert np.allclose(render(mix, 0, 0.5), expected, atol=1e-6)
+
+
 def test_one_off_edits_leave_the_rest_of_the_project_cached(mix, computed):
     for _ in range(2):
         render(mix, 0, 0.5)

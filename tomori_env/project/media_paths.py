@@ -33,7 +33,7 @@ def find_media(project: Project, file: str) -> Path | None:
 def media_files(project: Project) -> list[Path]:
     """Every file that the project's sources name and that is found."""
     named: dict[str, str] = {}
-    _with_files(project.block, lambda file: named.setdefault(file, file))
+    with_files(project.block, lambda file: named.setdefault(file, file))
     return [path for file in named if (path := find_media(project, file))]
 
 
@@ -63,7 +63,7 @@ def moved_to(project: Project, folder: Path, copy: Callable[[Path], Path] | None
                 renamed[file] = media_name(path, folder)
         return renamed[file]
 
-    return moved.with_block(_with_files(project.block, rename))
+    return moved.with_block(with_files(project.block, rename))
 
 
 def media_name(path: Path, folder: Path) -> str:
@@ -72,10 +72,12 @@ def media_name(path: Path, folder: Path) -> str:
     return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
 
 
-def _with_files(block: Block, rename: Callable[[str], str]) -> Block:
+def with_files(block: Block, rename: Callable[[str], str]) -> Block:
+    """A block in which each source's file has the name that `rename` gives it."""
+
     def visit(node: Node) -> Node:
         if isinstance(node, Block):
-            return _with_files(node, rename)
+            return with_files(node, rename)
         fields = tokens(node) if block.name == "SOURCE" and key_of(node) == "FILE" else []
         if len(fields) < 2 or rename(unquote(fields[1])) == unquote(fields[1]):
             return node

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from tomori_env.audio.effects import filters, followers
 from tomori_env.audio.effects.knobs import Knobs
 from tomori_env.audio.mixing.graph import Channel, Signal
@@ -9,7 +11,9 @@ from tomori_env.audio.mixing.kernels import table
 
 _QUIETEST = 10 ** (-150 / 20)
 _INFINITE_RATIO = 99
-_LIMITER_LOOK_AHEAD_S = 0.002
+# As the scythe project measured them on ReaLimit.
+_LIMITER_RAMPS_S, _LIMITER_MARGIN, _FASTEST_RELEASE_DB_S = (0.002, 0.01), 0.999, 150
+
 _DETECTOR_INPUTS = 1084
 
 
@@ -62,12 +66,14 @@ def realimit(knobs: Knobs, pins: Signal) -> Signal:
     """The limiter."""
     graph, pins = knobs.graph, knobs.graph.settled(pins)
     threshold, ceiling = (10 ** (knobs.value(key) / 20) for key in ("Threshold", "Ceiling"))
-    recovery = 10 ** (knobs.value("Release", 1e-30, 1) / 20 / graph.rate)
-    early = math.ceil(_LIMITER_LOOK_AHEAD_S * graph.rate)
+    release_db_s = np.minimum(knobs.value("Release"), _FASTEST_RELEASE_DB_S)
+    settings = table(threshold * _LIMITER_MARGIN, 10 ** (release_db_s / 20 / graph.rate))
+    early, late = (round(seconds * graph.rate) for seconds in _LIMITER_RAMPS_S)
+    if knobs.fx.state[4] & 1:
+        graph.lacks("true peak mode on")
     peaks = graph.add(followers.level, pins, 0, keep=False)
-    settings = table(threshold, recovery)
     (gain,) = graph.add(
-        followers.limiter, peaks, settings, early, keep=False, look_ahead=2 * early, passes=3
+        followers.limiter, peaks, settings, early, late, keep=False, look_ahead=late, passes=8
     )
     return graph.scaled(graph.scaled(pins, gain), ceiling / threshold)
 

@@ -57,7 +57,7 @@ def _sections(knobs: Knobs) -> tuple[Doubles, Doubles]:
         if band.enabled and not is_flat:
             hz = knobs.value(keys[3 * index], _LOWEST, 1)
             octaves = knobs.value(keys[3 * index + 2], BANDWIDTH.raw(0.01), 1)
-            rows = [_section(band.type, *row, rate) for row in table(hz, gain, octaves).tolist()]
+            rows = [_section(band.type, rate, *row) for row in table(hz, gain, octaves).tolist()]
             columns = parallel if band.type == BandType.PARALLEL_BAND_PASS else series
             columns.extend(rows[0] if len(rows) == 1 else np.array(rows).T)
     first, second = table(*parallel), table(*series)
@@ -65,7 +65,7 @@ def _sections(knobs: Knobs) -> tuple[Doubles, Doubles]:
 
 
 def _section(
-    kind: BandType, hz: float, gain: float, octaves: float, rate: int
+    kind: BandType, rate: int, hz: float, gain: float, octaves: float
 ) -> tuple[float, ...]:
     if kind in _FLOORS and gain < _FLOORS[kind][0]:
         kind = _FLOORS[kind][1]

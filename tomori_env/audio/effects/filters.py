@@ -33,7 +33,7 @@ def filtered(graph: Graph, signal: Signal, sections: Doubles) -> Signal:
     for at in range(0, sections.shape[1], MOST_SECTIONS):
         part = np.ascontiguousarray(sections[:, at : at + MOST_SECTIONS])
         is_fixed = len(part) == 1
-        kernel, passes = (_fixed, 1) if is_fixed else (_automated, 2 * part.shape[1])
+        kernel, passes = (_fixed, 2) if is_fixed else (_automated, 12 * part.shape[1])
         signal = graph.filtered(kernel, signal, part, passes=passes)
     return signal
 

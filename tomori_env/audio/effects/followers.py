@@ -10,10 +10,10 @@ from tomori_env.audio.lanes import (
     Lanes,
     larger,
     load,
+    smaller,
     split_exponent,
     spread,
     sqrt,
-    smaller,
     store,
     total,
 )
@@ -186,11 +186,33 @@ def gate(out: Audio, levels: Floats, settings: Doubles, early: int) -> None:
 
 
 @compiled
-def limiter(out: Audio, peaks: Floats, settings: Doubles, early: int) -> None:
-    """A gain that ramps down over `early` frames to bring each peak to the threshold."""
+def limiter(out: Audio, peaks: Floats, settings: Doubles, early: int, late: int) -> None:
+    """A gain that brings each peak to the threshold, down over `early` frames and up over `late`.
+
+    A slow stage follows it down at four times the release rate, and back up at that rate. The
+    lower of the two applies.
+    """
+    _ramp_down(out[0], peaks, settings, early)
+    fast, slow, climb = 1.0, 1.0, 0.0
+    for start in range(0, len(peaks), BLOCK):
+        recovery, gains = row_at(settings, start)[1], out[0, start : start + BLOCK]
+        if fast == 1 and slow == 1 and gains.min() == 1:
+            continue
+        charge = recovery**-4
+        for at in range(BLOCK):
+            if gains[at] < fast:
+                climb = (1 - gains[at]) / late
+            fast = min(fast + climb, gains[at])
+            slow = max(fast, slow * charge) if fast < slow else min(slow * recovery, fast)
+            gains[at] = min(fast, slow)
+
+
+@compiled
+def _ramp_down(out: Floats, peaks: Floats, settings: Doubles, frames: int) -> None:
+    """Backwards in time, a gain rises in a straight line from what each peak needs."""
     gain, slope = 1.0, 0.0
     for start in range(len(peaks) - BLOCK, -1, -BLOCK):
-        threshold, gains = spread(row_at(settings, start)[0]), out[0, start:]
+        threshold, gains = spread(row_at(settings, start)[0]), out[start:]
         for at in range(0, BLOCK, LANES):
             store(gains, at, smaller(threshold / load(peaks, start + at), spread(1.0)))
         at = BLOCK - 1
@@ -201,20 +223,8 @@ def limiter(out: Audio, peaks: Floats, settings: Doubles, early: int) -> None:
                 at -= 1
             if at >= 0:
                 gain = gains[at]
-                slope = (1 - gain) / early
+                slope = (1 - gain) / frames
                 at -= 1
-    gain = 1.0
-    for start in range(0, len(peaks), BLOCK):
-        recovery, gains = row_at(settings, start)[1], out[0, start:]
-        at = 0
-        while at < BLOCK:
-            while at < BLOCK and gain * recovery < gains[np.uintp(at)]:
-                gain *= recovery
-                gains[np.uintp(at)] = gain
-                at += 1
-            if at < BLOCK:
-                gain = gains[at]
-                at += 1
 
 
 @compiled

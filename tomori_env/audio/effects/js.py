@@ -28,7 +28,7 @@ def volume_pan(knobs: Knobs, pins: Signal) -> Signal:
     """Gain and balance, with a pan law of its own."""
     pan, law = knobs.value("Pan") / 100, 10 ** (knobs.value("Pan Law (dB)") / 20)
     dip = np.minimum(law, 1 / law)
-    lift = np.maximum(law, 1) * (dip + (1 - dip) * abs(pan) / (2 - abs(pan)))
+    lift = np.maximum(law, 1) * (dip + (1 - dip) * np.abs(pan) / (2 - np.abs(pan)))
     panned = knobs.graph.through(panning.balance(pan), pins)
     return knobs.graph.scaled(panned, lift * _gain(knobs, "Volume (dB)"))
 

@@ -43,7 +43,8 @@ class Knobs:
     def level(self, key: str) -> Control:
         """A linear gain. It may exceed the slider's top, as one typed into REAPER can."""
         gain = self.raw(key, 0, LOUDEST)
-        return gain * (gain > _OFF)
+        heard: Control = np.multiply(gain, gain > _OFF)
+        return heard
 
     def frames(self, key: str) -> Control:
         """A time in milliseconds, as frames."""
@@ -66,7 +67,7 @@ class Knobs:
     def require_default(self, *keys: str) -> None:
         """Note it if any of these parameters, whose processing is not modelled, is in use."""
         for key in keys:
-            if np.any(abs(self.raw(key) - self.fx.controls[key].default) > _OFF):
+            if np.any(np.abs(self.raw(key) - self.fx.controls[key].default) > _OFF):
                 self.graph.lacks(f"{key} in use")
 
     def check_parts(self, count: int, what: str) -> None:

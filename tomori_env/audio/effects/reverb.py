@@ -33,7 +33,7 @@ def reaverbate(knobs: Knobs, pins: Signal) -> Signal:
     settings = table(0.3 + 0.68 * knobs.raw("Room size"), 0.4 * knobs.raw("Dampening"))
     wet: Signal = []
     for side, channel in enumerate(delayed(graph, pins, knobs.frames("Delay") // 1)):
-        wet += graph.filtered(_reverb, [channel], settings, side, graph.rate, passes=3)
+        wet += graph.filtered(_reverb, [channel], settings, side, graph.rate, passes=8)
     wet = filters.filtered(graph, wet, knobs.cutoffs())
     return knobs.blended(pins, graph.through(panning.width(knobs.value("Width")), wet))
 
@@ -110,4 +110,5 @@ def _write(ring: Floats, at: int, size: int, samples: Lanes) -> int:
     store(ring, at, flushed(samples))
     if at == 0:
         store(ring, size, flushed(samples))
-    return _next(at, size)
+    following: int = _next(at, size)
+    return following

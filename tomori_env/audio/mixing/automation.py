@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 from dataclasses import dataclass
+from typing import overload
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from tomori_env.project import Envelope
 LOUDEST = 1000.0
 """The largest gain of any one control: +60 dB."""
 
+_BEZIER = 5  # A point of this shape takes ten times the work.
 _MUTE_S = 0.004
 _CHUNK = 2**15  # Frames evaluated at once, which stay in the processor's cache.
 
@@ -38,6 +40,10 @@ def by_frame(graph: Graph, envelope: Envelope | None, *, is_mute: bool = False) 
     return graph.add(kernel, [], _ByText(envelope), graph.start, graph.rate, passes=10)[0]
 
 
+@overload
+def bounded(value: float, low: float, high: float) -> float: ...
+@overload
+def bounded(value: Doubles, low: float, high: float) -> Doubles: ...
 def bounded(value: Control, low: float, high: float) -> Control:
     """A control held within bounds."""
     if isinstance(value, np.ndarray):
@@ -52,6 +58,7 @@ def _plays(graph: Graph, envelope: Envelope) -> bool:
         graph.lacks("an automation item")
     graph.count("envelopes")
     graph.count("envelope points", len(envelope.block.positions.get("PT", ())))
+    graph.count("envelope points", 9 * sum(point.shape == _BEZIER for point in envelope.points))
     return bool(envelope.points)
 
 
@@ -93,4 +100,4 @@ def _mute_gains(out: Audio, source: _ByText, start: int, rate: int) -> None:
         times_s = np.arange(start + at - window, start + at + len(gains), dtype=np.float64) / rate
         frames_on = np.cumsum(_values(source.envelope, times_s) >= 0.5)
         share = (frames_on[window:] - frames_on[:-window]) / window
-        gains[:] = (1 - np.cos(np.pi * share.astype(np.float32))) / 2
+        gains[:] = (1 - np.cos(np.pi * np.float32(share))) / 2

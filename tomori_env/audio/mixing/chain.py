@@ -52,7 +52,7 @@ def through_slot(knobs: Knobs, signal: Signal) -> Signal:
     if any(numbers(fx.block, "PARALLEL")):
         graph.lacks("been set to run in parallel")
         return signal
-    is_on = 1.0 * (knobs.raw(":bypass") < 0.5)
+    is_on = np.multiply(1.0, knobs.raw(":bypass") < 0.5)
     if _is_zero(is_on):
         return signal
     wet, dry = is_on * knobs.raw(":wet"), 1 - is_on * (knobs.raw(":delta") >= 0.5)

@@ -15,7 +15,7 @@ from tomori_env.project import MASTER, Envelope, Project
 from tomori_env.project.tempo import TempoMap
 
 _MOST_CHANNELS = 128
-_POINTS = ("pre_fx", "post_fx", "post_fader")
+POINTS = ("pre_fx", "post_fx", "post_fader")
 _SEND_POINTS = {1: "pre_fx", 2: "post_fx", 3: "post_fx"}
 _TEMPO_RANGE_BPM = (1, 960)
 
@@ -37,7 +37,7 @@ class Console:
         routing = Routing(project, tap)
         for index in routing.order:
             signals = self._track(index, routing)
-            self._signals.update(zip(((index, point) for point in _POINTS), signals, strict=True))
+            self._signals.update(zip(((index, point) for point in POINTS), signals, strict=True))
         signal = self._signals.get(tap, [{}, {}])[:2]
         if _has_play_rate(project):
             graph.lacks("a play rate other than 1")

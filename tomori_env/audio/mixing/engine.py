@@ -10,7 +10,7 @@ from tomori_env.audio.effects.knobs import Knobs
 from tomori_env.audio.media import Audio
 from tomori_env.audio.mixing import memory
 from tomori_env.audio.mixing.chain import through_slot
-from tomori_env.audio.mixing.console import Console
+from tomori_env.audio.mixing.console import POINTS, Console
 from tomori_env.audio.mixing.graph import Graph
 from tomori_env.audio.mixing.kernels import BLOCK, Doubles
 from tomori_env.audio.mixing.schedule import Schedule
@@ -45,6 +45,8 @@ def plan(
             f"Cannot render from {start_s:g} s to {end_s:g} s: a range runs forwards, for at most "
             f"{LONGEST_S:,} s, within {LATEST_S:,} s of the project's start."
         )
+    if tap.point not in POINTS:
+        raise RenderError(f"A tap's point is one of {', '.join(POINTS)}, not {tap.point!r}.")
     if not MASTER <= tap.track < len(project.block.positions.get("<TRACK", ())):
         raise RenderError(f"The project has no track {tap.track + 1}.")
     start, frames = round(start_s * rate), round(end_s * rate) - round(start_s * rate)
@@ -62,7 +64,7 @@ def process(fx: Fx, audio: Audio, rate: int, tempo_bpm: float) -> Audio:
     """Audio after one effect."""
     channels, frames = audio.shape
     graph = _graph(0, frames + math.ceil(0.25 * rate), rate, False)  # The longest look-ahead.
-    padded = memory.BUFFERS.take(channels, graph.frames)
+    padded = memory.BUFFERS.take(channels, graph.frames, is_handed_out=True)
     padded[:, :frames], padded[:, frames:] = audio, 0
     padded.flags.writeable = False
 

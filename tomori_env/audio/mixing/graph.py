@@ -23,8 +23,8 @@ from tomori_env.audio.tap import RenderError
 LIMITS = {
     "tracks": 2_000,
     "sends": 5_000,
-    "effects": 2_000,
-    "items": 50_000,
+    "effects": 1_000,
+    "items": 20_000,
     "envelopes": 2_000,
     "envelope points": 500_000,
     "automation values": 100_000_000,
@@ -40,10 +40,11 @@ Matrix: TypeAlias = Sequence[Sequence[Control]]
 """For each output, the gain of each input."""
 
 _GROUP = 8  # Signals in each cached part of a large sum.
+_LONG = 2**23  # Frames, beyond which a mix has too many bytes to stay cached.
 _MOST_TERMS = 32
 _INAUDIBLE = 1e-18
-_PLAN_BYTES = 24 * 2**20
-_NODE_BYTES, _BYTES_PER_CHARACTER = 2048, 32  # Estimates: a key keeps its parsed track alive.
+_PLAN_BYTES = 32 * 2**20
+_NODE_BYTES, _BYTES_PER_CHARACTER = 2048, 16  # Estimates: a key keeps its parsed track alive.
 
 
 class Node(NamedTuple):
@@ -205,6 +206,12 @@ class Graph:
 
     def summed(self, signals: Sequence[Signal], channels: int = 2) -> Signal:
         """The sum of signals. A large one is cached in parts, so that an edit redoes one part."""
+        if self.frames > _LONG and len(signals) > 2:  # A running total holds the fewest planes.
+            running: Signal = []
+            for at in range(0, len(signals), 2):
+                pair = self.summed(signals[at : at + 2], channels)
+                running = self.settled(self.summed([running, pair], channels))
+            return running
         while len(signals) > 2 * _GROUP:
             groups = (signals[at : at + _GROUP] for at in range(0, len(signals), _GROUP))
             signals = [self.settled(self.summed(group, channels)) for group in groups]

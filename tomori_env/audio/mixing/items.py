@@ -1,7 +1,7 @@
 """What a track's items play."""
 
 import os
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -69,13 +69,14 @@ def playing(graph: Graph, project: Project, track: Track) -> tuple[Playing, ...]
     """A track's takes that sound. Their files are looked up anew, since those can change."""
     graph.count("items", len(track.block.positions.get("<ITEM", ())))
     found = []
+    look_up = cache(partial(_file, project, rate=graph.rate))
     for item in track.items:
         start, stop = _span(graph, item)
         if max(start, 0) < min(stop, graph.frames) and _sounds(track, item):
             all_takes = any(numbers(item.block, "ALLTAKES"))
             for take in item.takes if all_takes else filter(None, [item.active_take]):
-                if take.source is not None and take.source.arguments[:1] != ["EMPTY"]:
-                    found.append(Playing(item, take, _file(project, take, graph.rate)))
+                if take.source is not None and _kind(take.source) != "EMPTY":
+                    found.append(Playing(item, take, look_up(_kind(take.source), take.file)))
     return tuple(found)
 
 
@@ -151,17 +152,20 @@ def _add_take(
             clips[channel][placed] = clips[channel].get(placed, 0.0) + float(gain * share)
 
 
-def _file(project: Project, take: Take, rate: int) -> _File | str:
-    kind = "".join(take.source.arguments[:1]) if take.source else ""
+def _kind(source: Block) -> str:
+    return "".join(source.arguments[:1])
+
+
+def _file(project: Project, kind: str, name: str | None, rate: int) -> _File | str:
     if "MIDI" in kind:
         return "MIDI"
     if kind == "SECTION":
         return "a reversed or trimmed section of its source"
-    if take.file is None:
+    if name is None:
         return f"a source that is not an audio file ({kind})"
-    path = find_media(project, take.file)
+    path = find_media(project, name)
     if path is None:
-        return f"missing media, {take.file!r}"
+        return f"missing media, {name!r}"
     stat = path.stat()
     file = _File(os.fspath(path.absolute()), stat.st_size, stat.st_mtime_ns, rate)
     try:
@@ -221,8 +225,9 @@ def _view(file: _File, row: int, offset: int, frames: int) -> Audio:
 
 def _place(out: Audio, clips: tuple[tuple[_Clip, float], ...]) -> None:
     out[:] = 0
+    audio_of = lru_cache(8)(_File.audio)
     for clip, gain in clips:
-        source = clip.file.audio()[clip.row]
+        source = audio_of(clip.file)[clip.row]
         first, last = max(clip.start, 0), min(clip.stop, out.shape[1])
         if not clip.loops:
             first, last = max(first, -clip.offset), min(last, len(source) - clip.offset)

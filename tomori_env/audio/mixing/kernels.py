@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.np.numpy_support import carray
 from numpy.typing import NDArray
 
 from tomori_env.audio.lanes import LANES, Floats, Lanes, larger, load, smaller, spread, store
@@ -22,6 +23,9 @@ Control: TypeAlias = float | Doubles
 """A value that is fixed, or one value for each block."""
 
 _STRIDE = 2 * LANES
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic(
+    prefer_literal=True
+)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -50,7 +54,7 @@ def flushed(value: Lanes) -> Lanes:
     return value - smaller(larger(value, spread(-SILENT)), spread(SILENT))
 
 
-@extending.intrinsic(prefer_literal=True)
+@_intrinsic
 def shifted(context: Any, earlier: Any, current: Any, by: Any) -> Any:
     """The samples `by` (a constant) before those of `current`, which follows `earlier`."""
 
@@ -89,12 +93,12 @@ def mix(out: Audio, *arguments: Any) -> None:
         _mix_pair(out[first], out[second], addresses, gains[first], gains[second])
 
 
-@extending.intrinsic
+@_intrinsic
 def _pointer(context: Any, address: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.inttoptr(values[0], context.get_value_type(signature.return_type))
 
-    return types.CPointer(types.float32)(address), lower
+    return types.CPointer(types.float32)(address), lower  # type: ignore[no-untyped-call]
 
 
 @compiled
@@ -109,7 +113,7 @@ def _mix_pair(
     for at in range(0, len(left), _STRIDE):
         left_0 = left_1 = right_0 = right_1 = spread(0.0)
         for index in range(len(addresses)):
-            plane = numba.carray(_pointer(addresses[index]), at + _STRIDE)
+            plane = carray(_pointer(addresses[index]), at + _STRIDE)
             early, late = load(plane, at), load(plane, at + LANES)
             left_gain, right_gain = spread(gains[0, index]), spread(gains[1, index])
             left_0, left_1 = left_0 + early * left_gain, left_1 + late * left_gain

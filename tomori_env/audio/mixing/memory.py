@@ -1,5 +1,6 @@
 """The mixer's memory: buffers that are used again, and a cache of rendered planes."""
 
+import itertools
 import math
 import threading
 import weakref
@@ -15,6 +16,7 @@ CACHE_BYTES = 512 * 2**20
 SPARE_BYTES = 64 * 2**20
 
 _SIZE_STEP = 2**12  # Samples, so that renders of nearly the same length share buffers.
+_MOST_SPARES = 64
 _ENTRY_BYTES = 1024  # What an entry takes beside its samples, generously.
 
 
@@ -26,35 +28,34 @@ class Buffers:
 
     def __init__(self, spare_bytes: int) -> None:
         self._spare_bytes = spare_bytes
-        self._spare: deque[Floats] = deque()
+        self._spare: list[Floats] = []
         # Finalizers run at any moment, even while the lock is held, so they only append.
         self._returned: deque[Floats] = deque(maxlen=16)
         self._lock = threading.Lock()
 
-    def take(self, channels: int, frames: int) -> Audio:
-        """An uninitialised array."""
+    def take(self, channels: int, frames: int, *, is_handed_out: bool = False) -> Audio:
+        """An uninitialised array. A large one that outlives its render is not taken back."""
         size = math.ceil(max(channels * frames, 1) / _SIZE_STEP) * _SIZE_STEP
-        memory = self._reuse(size)
-        if memory is None:
-            memory = aligned(size)
+        with self._lock:
+            self._collect()
+            at = next((at for at, spare in enumerate(self._spare) if len(spare) == size), None)
+            memory = aligned(size) if at is None else self._spare.pop(at)
         # Through a memoryview, every later view keeps `samples` alive, not just `memory`.
         samples = np.frombuffer(memory.data, np.float32)
-        if memory.nbytes <= self._spare_bytes // 4:
+        if not is_handed_out or memory.nbytes <= self._spare_bytes // 4:
             weakref.finalize(samples, self._returned.append, memory).atexit = False
         return samples[: channels * frames].reshape(channels, frames)
 
-    def _reuse(self, size: int) -> Floats | None:
+    def trim(self) -> None:
+        """Free the oldest spare memory beyond the bound."""
         with self._lock:
-            while self._returned:
-                self._spare.appendleft(self._returned.popleft())
-            at = next((at for at, spare in enumerate(self._spare) if len(spare) == size), None)
-            found = None if at is None else self._spare[at]
-            if at is not None:
-                del self._spare[at]
-            held = sum(spare.nbytes for spare in self._spare)
-            while held > self._spare_bytes or len(self._spare) > 64:
-                held -= self._spare.pop().nbytes
-            return found
+            self._collect()
+            totals = itertools.accumulate(spare.nbytes for spare in self._spare[:_MOST_SPARES])
+            del self._spare[sum(total <= self._spare_bytes for total in totals) :]
+
+    def _collect(self) -> None:
+        while self._returned:
+            self._spare.insert(0, self._returned.popleft())
 
 
 class _Segment:

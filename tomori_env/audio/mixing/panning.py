@@ -29,14 +29,14 @@ def balance(pan: Control, law: float = 1.0, taper: int = 3) -> Matrix:
 def old_balance(pan: Control, law: float, taper: int) -> Matrix:
     """REAPER 3's balance, which lifts both sides from `law` as the pan moves. It has no taper."""
     dip = min(law, 1 / law)
-    lift = max(law, 1) * (dip + (1 - dip) * (abs(pan) / (2 - abs(pan))) ** 0.5)
+    lift = max(law, 1) * (dip + (1 - dip) * (np.abs(pan) / (2 - np.abs(pan))) ** 0.5)
     return [[lift * gain for gain in row] for row in balance(pan)]
 
 
 def stereo_pan(pan: Control, law: float, taper: int) -> Matrix:
     """As `balance`, with part of the far side fed into the near one."""
     left, right = _side(pan, law, taper), _side(-pan, law, taper)
-    whole = 2 if law == 1 else 1 + abs(pan)
+    whole = 2 if law == 1 else 1 + np.abs(pan)
     into_left, into_right = _positive(-pan) / whole, _positive(pan) / whole
     return [
         [left * (1 - into_left), left * into_left],
@@ -59,10 +59,11 @@ def _side(away: Control, law: float, taper: int) -> Control:
     curved = 1 - (max(-above, 0) if taper == _SINE_TAPER else abs(above))
     if taper == _LINEAR_TAPER or curved <= 0:
         return straight
-    drop_db = max(above, 0) * np.interp(4 * abs(away), range(5), _SINE_DROP_DB)
+    drop_db = max(above, 0) * np.interp(4 * np.abs(away), range(5), _SINE_DROP_DB)
     sine: Control = law * math.sqrt(2) * np.sin((1 - away) * math.pi / 4) * 10 ** (-drop_db / 20)
     return straight + curved * (sine - straight)
 
 
 def _positive(value: Control) -> Control:
-    return (value + abs(value)) / 2
+    part: Control = np.maximum(value, 0)
+    return part

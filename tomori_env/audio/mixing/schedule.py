@@ -11,8 +11,8 @@ from tomori_env.audio.tap import RenderError
 
 MAX_BYTES = 8 * 2**30
 """Of buffers held at once."""
-MAX_WORK = 2**37
-"""Samples that pass through kernels: about 4,700 passes over ten minutes of audio."""
+MAX_WORK = 2**39
+"""Samples that pass through kernels: about 19,000 passes over ten minutes of audio."""
 
 
 class Schedule:
@@ -41,29 +41,38 @@ class Schedule:
     def run(self, frames: int, cache: Cache) -> Audio:
         """The signal's first `frames` frames."""
         self._check_size()
-        nodes = self.graph.nodes
+        try:
+            results = self._results(cache)
+            out = BUFFERS.take(len(self.gains), frames, is_handed_out=True)
+            kernels.mix(out, *(results[key][row] for key, row in self.planes), self.gains)
+            results.clear()
+        finally:
+            BUFFERS.trim()
+        return out
+
+    def _results(self, cache: Cache) -> dict[bytes, Audio]:
+        nodes, finals = self.graph.nodes, {key for key, _ in self.planes}
         results: dict[bytes, Audio] = {}
-        readers = Counter(key for key, _ in self.planes)
-        for key in reversed(self.order):
-            if readers[key]:
-                cached = cache.get(key) if nodes[key].keep else None
-                if cached is None:
-                    readers.update(source for source, _ in nodes[key].inputs)
-                else:
-                    results[key] = cached
+        readers = Counter(finals)
+        for key in filter(readers.get, reversed(self.order)):
+            if nodes[key].keep and (cached := cache.get(key)) is not None:
+                results[key] = cached
+            else:
+                readers.update(source for source, _ in nodes[key].inputs)
         missing = [key for key in self.order if readers[key] and key not in results]
-        new_bytes = 4 * self.graph.frames * sum(nodes[k].outputs for k in missing if nodes[k].keep)
+        kept = {key for key in missing if nodes[key].keep}
+        new_bytes = 4 * self.graph.frames * sum(nodes[key].outputs for key in kept)
+        if new_bytes > cache.capacity // 3:  # It would push its own ends out, and they save most.
+            kept = {key for key in kept if key in finals or nodes[key].kernel is kernels.mix}
         for key in missing:
             results[key] = self._compute(key, results)
-            if nodes[key].keep:
+            if key in kept:
                 cache.put(key, results[key], new_bytes)
             for source, _ in nodes[key].inputs:
                 readers[source] -= 1
                 if not readers[source]:
                     del results[source]
-        out = BUFFERS.take(len(self.gains), frames)
-        kernels.mix(out, *(results[key][row] for key, row in self.planes), self.gains)
-        return out
+        return results
 
     def _compute(self, key: bytes, results: dict[bytes, Audio]) -> Audio:
         node = self.graph.nodes[key]
