@@ -24,7 +24,7 @@ class EmbeddedBackend:
 
     def run_lua(self, workspace: Workspace, code: str, permissions: Permissions) -> Outcome:
         _open.add(self)
-        return run_script(workspace, code, permissions, self.render)
+        return run_script(workspace, code, permissions)
 
     def render(self, project: Project, start_s: float, end_s: float, tap: Tap = MIX) -> Audio:
         from tomori_env.audio.mixer import render

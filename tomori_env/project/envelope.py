@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -74,6 +74,42 @@ class Point(NamedTuple):
     tension: float = 0.0
 
 
+def value_on(timeline: Sequence[Point], passed: int, time_s: Any, fader_scaled: bool) -> Any:
+    """The stored value at a time, or an array of times, by which `passed` points have passed."""
+    before, first, second, after = (
+        timeline[min(max(passed + step, 0), len(timeline) - 1)] for step in (-2, -1, 0, 1)
+    )
+    slopes = (1.0, 1.0)
+    if first.shape == 5 and first.value != second.value:
+        # Only a neighbour that is a bezier point itself bends that end of a bezier.
+        before = before if before.shape == 5 else first
+        after = after if after.shape == 5 else second
+        scale = (second.time_s - first.time_s) / (second.value - first.value)
+        slopes = (
+            scale * (second.value - before.value) / (second.time_s - before.time_s),
+            scale * (after.value - first.value) / (after.time_s - first.time_s),
+        )
+    return value_between(first, second, time_s, fader_scaled, slopes)
+
+
+def value_between(
+    first: Point,
+    second: Point,
+    time_s: Any,
+    fader_scaled: bool,
+    slopes: tuple[float, float] = (1, 1),
+) -> Any:
+    """The stored value at a time, or an array of times, between two neighbouring points."""
+    if first.value == second.value or first.shape == 1:
+        return first.value
+    x = (time_s - first.time_s) / (second.time_s - first.time_s)
+    share = progress(first.shape, x, first.tension, slopes)
+    if not fader_scaled:
+        return first.value + share * (second.value - first.value)
+    start, end = fader_position(first.value), fader_position(second.value)
+    return fader_gain(start + share * (end - start))
+
+
 class Envelope(View):
     """An envelope block. Its name, such as `VOLENV2` or `PARMENV`, says what it moves."""
 
@@ -116,27 +152,7 @@ class Envelope(View):
 
     def value_after(self, passed: int, time_s: Any) -> Any:
         """`value_at` for a time, or an array of times, by which `passed` points have passed."""
-        first = self.timeline[max(passed - 1, 0)]
-        second = self.timeline[min(passed, len(self.timeline) - 1)]
-        if first.value == second.value or first.shape == 1:
-            return first.value
-        x = (time_s - first.time_s) / (second.time_s - first.time_s)
-        share = progress(first.shape, x, first.tension, self._slopes(passed))
-        if not self.fader_scaled:
-            return first.value + share * (second.value - first.value)
-        start, end = fader_position(first.value), fader_position(second.value)
-        return fader_gain(start + share * (end - start))
-
-    def _slopes(self, passed: int) -> tuple[float, float]:
-        """Only a neighbour that is a bezier point itself bends the end of a bezier."""
-        first, second = self.timeline[passed - 1 : passed + 1]
-        before = next((p for p in self.timeline[passed - 2 : passed - 1] if p.shape == 5), first)
-        after = next((p for p in self.timeline[passed + 1 : passed + 2] if p.shape == 5), second)
-        scale = (second.time_s - first.time_s) / (second.value - first.value)
-        return (
-            scale * (second.value - before.value) / (second.time_s - before.time_s),
-            scale * (after.value - first.value) / (after.time_s - first.time_s),
-        )
+        return value_on(self.timeline, passed, time_s, self.fader_scaled)
 
     def with_points(self, points: Iterable[Point]) -> Envelope:
         kept = dict(zip(self.points, self.block.lines("PT"), strict=True))

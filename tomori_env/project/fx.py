@@ -164,16 +164,17 @@ class Fx(View):
     @cached_property
     def envelopes(self) -> dict[str, Envelope]:
         """Parameter envelopes by key, or by the file's own address where that is unknown."""
-        found = {}
-        for block in self.block.blocks("PARMENV"):
-            address = "".join(block.arguments[:1])
-            index, _, ident = address.partition(":")
-            if ident in HOST_PARAMETERS:
-                address = f":{ident}"
-            elif self.plugin and 0 <= number(index) < len(self.parameters):
-                address = self.key(int(number(index)))
-            found[address] = Envelope.of(block)
-        return found
+        blocks = self.block.blocks("PARMENV")
+        return {self.envelope_key(block): Envelope.of(block) for block in blocks}
+
+    def envelope_key(self, envelope: Block) -> str:
+        address = "".join(envelope.arguments[:1])
+        index, _, ident = address.partition(":")
+        if ident in HOST_PARAMETERS:
+            return f":{ident}"
+        if self.plugin and 0 <= number(index) < len(self.parameters):
+            return self.key(int(number(index)))
+        return address
 
 
 def _read(block: Block) -> _Model:

@@ -22,6 +22,7 @@ class Take(View):
         "SOFFS": "0",
         "PLAYRATE": "1 1 0 -1 0 0.0025",
         "CHANMODE": "0",
+        "TAKECOLOR": "0 R",
         "GUID": '""',
     }
 
@@ -45,7 +46,7 @@ class Take(View):
         return unquote([*tokens(lines[0]), ""][1]) if lines else None
 
     def with_file(self, file: str) -> Take:
-        return self.with_block(self.block.with_all("<SOURCE", [_source(file)]))
+        return self.with_block(self.block.with_all("<SOURCE", [source_of(file)]))
 
 
 class LaterTake(Take):
@@ -68,6 +69,12 @@ class Item(View):
         "MUTE": "0 0",
         "SEL": "0",
         "IGUID": '""',
+        "ALLTAKES": "0",
+        "BEAT": "-1",
+        "COLOR": "0 R",
+        "GROUP": "0",
+        "LOCK": "0",
+        "YPOS": "0 1",
         "VOLPAN": "1 0 1 -1",
     }
 
@@ -95,7 +102,7 @@ class Item(View):
             *(f"{key} {Take.DEFAULTS[key]}" for key in ("VOLPAN", "SOFFS", "PLAYRATE", "CHANMODE")),
             line("GUID", guid(f"take {seed}")),
         ]
-        return cls.of(Block.new("ITEM", [*lines, _source(file)]))
+        return cls.of(Block.new("ITEM", [*lines, source_of(file)]))
 
     @property
     def end_s(self) -> float:
@@ -121,6 +128,7 @@ class Item(View):
         return self.of(self.block.with_children(c for take in takes for c in take.block.children))
 
 
-def _source(file: str) -> Block:
+def source_of(file: str) -> Block:
+    """The source block that plays a file."""
     kind = _SOURCE_TYPES.get(file.rpartition(".")[2].lower(), "WAVE")
     return Block.new(f"SOURCE {kind}", [line("FILE", file)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -77,6 +78,18 @@ class Project(View):
     pan_mode = Field(integer, "PANMODE")
     pan_taper = Field(integer, "PANLAWFLAGS")
     sample_rate = Field(integer, "SAMPLERATE")
+    render_file = Field(unquote, "RENDER_FILE")
+    render_pattern = Field(unquote, "RENDER_PATTERN")
+    render_channels = Field(integer, "RENDER_FMT", 1)
+    render_rate = Field(integer, "RENDER_FMT", 2)
+    render_bounds = Field(integer, "RENDER_RANGE", 0)
+    render_start_s = Field(number, "RENDER_RANGE", 1)
+    render_end_s = Field(number, "RENDER_RANGE", 2)
+    render_tails = Field(integer, "RENDER_RANGE", 3)
+    render_tail_ms = Field(number, "RENDER_RANGE", 4)
+    render_source = Field(integer, "RENDER_STEMS")
+    render_adds = Field(integer, "RENDER_ADDTOPROJ")
+    render_normalize = Field(integer, "RENDER_NORMALIZE")
 
     def __init__(self, block: Block, folder: Path = Path()) -> None:
         super().__init__(block)
@@ -128,6 +141,12 @@ class Project(View):
     @property
     def text(self) -> str:
         return self.block.text
+
+    @property
+    def render_format(self) -> bytes:
+        """Four letters for the kind of file, backwards, and then its options."""
+        lines = [text for block in self.block.blocks("RENDER_CFG") for text in block.children]
+        return b"".join(base64.b64decode(text) for text in lines if isinstance(text, str))
 
     @cached_property
     def tracks(self) -> tuple[Track, ...]:

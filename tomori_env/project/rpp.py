@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import re
 import uuid
 from collections.abc import Iterable
@@ -167,15 +168,12 @@ class Block:
         old = self.positions.get("<" + name, [])
         if len(old) != len(blocks):
             return self.with_all("<" + name, blocks, before=before)
-        changed = [(at, b) for at, b in zip(old, blocks, strict=True) if b is not self.children[at]]
-        if not changed:
-            return self
         children = list(self.children)
-        olds = [children[at] for at, _ in changed]
-        for (at, _), block in zip(
-            changed, self._fitted((b for _, b in changed), olds), strict=True
-        ):
-            children[at] = block
+        for at, block in zip(old, blocks, strict=True):
+            if block is not children[at]:
+                (children[at],) = self._fitted([block], [children[at]])
+        if all(map(operator.is_, children, self.children)):
+            return self
         result = Block(self.head, tuple(children), self.foot)
         result.__dict__["positions"] = self.positions
         return result
@@ -197,8 +195,12 @@ class Block:
             return node if node.endswith("\n") else indent + node + ending
         if node._layout == (indent + "  ", ending) and node.foot.endswith("\n"):
             return node
-        shell = Block(f"{indent}{_bare(node.head)}{ending}", (), f"{indent}>{ending}")
-        return shell.with_children(_bare(c) if isinstance(c, str) else c for c in node.children)
+        if (indent, ending) not in node.memo:
+            shell = Block(f"{indent}{_bare(node.head)}{ending}", (), f"{indent}>{ending}")
+            children = (_bare(c) if isinstance(c, str) else c for c in node.children)
+            node.memo[indent, ending] = shell.with_children(children)
+        fitted: Block = node.memo[indent, ending]
+        return fitted
 
 
 def _bare(text: str) -> str:

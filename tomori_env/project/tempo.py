@@ -28,9 +28,10 @@ class TempoMarker(NamedTuple):
 
 
 class Metre(NamedTuple):
-    """A time signature, from the quarter note and bar (both from 0) at which it starts."""
+    """A time signature, from the quarter note, beat and bar (all from 0) at which it starts."""
 
     start_qn: float
+    start_beat: float
     bar: int
     numerator: int
     denominator: int
@@ -87,12 +88,15 @@ class TempoMap:
             self.slopes.append((b.bpm - a.bpm) / span_s if a.ramp and span_s else 0.0)
             self.starts_qn.append(self._qn(len(self.slopes) - 1, span_s))
         self.slopes.append(0.0)
-        self.metres = [Metre(0, 0, max(opening.numerator, 1), max(opening.denominator, 1))]
+        self.metres = [Metre(0, 0, 0, max(opening.numerator, 1), max(opening.denominator, 1))]
         for marker, qn in zip(self.markers[1:], self.starts_qn[1:], strict=True):
             if marker.numerator and marker.denominator:
                 last = self.metres[-1]
                 bars = math.ceil((qn - last.start_qn) / last.bar_qn - 1e-9)
-                self.metres.append(Metre(qn, last.bar + bars, marker.numerator, marker.denominator))
+                beat = last.start_beat + (qn - last.start_qn) * last.denominator / 4
+                self.metres.append(
+                    Metre(qn, beat, last.bar + bars, marker.numerator, marker.denominator)
+                )
 
     @staticmethod
     def of(project: Project) -> TempoMap:

@@ -17,7 +17,7 @@ from tomori_env.reascript.limits import (
     ScriptStopped,
     check_count,
 )
-from tomori_env.reascript.live import Effect, Handle, MediaTrack, TrackEnvelope
+from tomori_env.reascript.live import Effect, Handle, MediaTrack, Route, TrackEnvelope
 from tomori_env.reascript.text import readable
 from tomori_env.reascript.wire import diff, patched
 
@@ -34,6 +34,7 @@ class Daw(Handle):
     touched_track: MediaTrack | None = None
     touched_parameter: tuple[Effect, int] | None = None
     focused_effect: Effect | None = None
+    routed = False
     undo_depth = 0
     spent = 0
 
@@ -83,17 +84,35 @@ class Daw(Handle):
     def place(self, start: int, stop: int, tracks: list[MediaTrack]) -> None:
         """Replace `tracks[start:stop]`. Those left out are deleted, with their sends."""
         check_count(len(self.tracks) + len(tracks) - (stop - start), "tracks")
-        if not self.scratch.get("routed"):  # Sends must know their sources before any moves.
-            self.scratch["routed"] = all(track.receives is not None for track in self.tracks)
+        if not self.routed:  # Sends must know their sources before any track moves.
+            self.routed = all(track.receives is not None for track in self.tracks)
         gone = set(self.tracks[start:stop]).difference(tracks)
-        self.tracks[start:stop] = tracks
-        self.__dict__.pop("_indices", None)
+        for route in {route for track in gone for route in (*track.sends, *track.receives)}:
+            route.disconnect()
         for track in gone:
             track.present = False
-        for track in self.tracks if gone else ():
+        if stop - start > 1:
+            self.__dict__.pop("sends", None)
+        appended = start == len(self.tracks) and "_indices" in self.__dict__
+        self.tracks[start:stop] = tracks
+        if appended:
+            self._indices.update((track, at) for at, track in enumerate(tracks, start))
+        else:
+            self.__dict__.pop("_indices", None)
+
+    @cached_property
+    def sends(self) -> dict[MediaTrack | None, list[Route]]:
+        """Each track's sends, in the order of their destinations."""
+        found: dict[MediaTrack | None, list[Route]] = {}
+        for track in self.tracks:
             for route in track.receives:
-                route.present = route.source not in gone
-            track.receives = [route for route in track.receives if route.present]
+                found.setdefault(route.source, []).append(route)
+        return found
+
+    def forget_routing(self) -> None:
+        """Note that a track's receives must be read again."""
+        self.routed = False
+        self.__dict__.pop("sends", None)
 
     @cached_property
     def markers(self) -> list[Marker]:
@@ -104,10 +123,12 @@ class Daw(Handle):
         self.master.sync()
         if "markers" in self.__dict__ and set(self.markers) != set(self.view.markers):
             self.view = self.view.with_markers(self.markers)
+            del self.markers
         if "tracks" in self.__dict__:
             block = self.master.view.block
             blocks = [track.sync().block for track in self.tracks]
-            self.master.view = Master.of(block.with_blocks("TRACK", blocks, before=["<EXTENSIONS"]))
+            block = block.with_blocks("TRACK", blocks, before=["<EXTENSIONS"])
+            self.master.view = Master.of(block)
         return self.view
 
     def load(self, root: Block | int) -> None:
@@ -119,13 +140,11 @@ class Daw(Handle):
         for view in Project.of(root).tracks:
             track = old.pop(view.guid, None) or MediaTrack(self, view)
             track.reset(view)
-            for route in track.__dict__.pop("receives", ()):
-                route.present = False
             tracks.append(track)
         for track in set(self.tracks).difference(tracks):
             track.present = False
         self.master.reset(Master.of(root))
-        self.tracks, self.checkpoint, self.scratch["routed"] = tracks, root, False
+        self.tracks, self.checkpoint = tracks, root
         for name in ("_indices", "markers"):
             self.__dict__.pop(name, None)
 

@@ -41,22 +41,25 @@ class Files:
         self.daw, self.own = daw, own
 
     @cached_property
+    def _spellings(self) -> list[str]:
+        return list(dict.fromkeys(media_in(self.daw.original)))
+
+    @cached_property
     def media(self) -> dict[str, str]:
         """The project's spelling of each file that it had when the script began."""
-        return {absolute(file): file for file in media_in(self.daw.original)}
+        return {absolute(file): file for file in self._spellings}
 
-    def find_media(self, path: str) -> str | None:
-        """How the project should spell `path`; None unless it is the project's or a render."""
+    def find_media(self, path: str) -> str:
+        """How the project should spell a path, which must be its own media or a render."""
         found: str | None = self.media.get(absolute(path)) or self.daw.ask("find_render", path)
+        if found is None:
+            raise _foreign(path)
         return found
 
     def check_media(self, block: Block) -> None:
-        known = set(self.media.values())
-        for file in media_in(block):
-            if file not in known and self.daw.ask("find_render", file) != file:
-                raise ScriptError(
-                    f"a script may use only the project's own media and its renders, not {file!r}"
-                )
+        for file in sorted(set(media_in(block)).difference(self._spellings)):
+            if self.daw.ask("find_render", file) != file:
+                raise _foreign(file)
 
     def read(self, path: str) -> bytes | None:
         data = self.own.get(absolute(path))
@@ -70,3 +73,7 @@ class Files:
         if sum(256 + len(name) + len(kept) for name, kept in own.items()) > MAX_KEPT_BYTES:
             raise ScriptError(f"the limit is {MAX_KEPT_BYTES >> 20} MiB of files")
         self.own = own
+
+
+def _foreign(path: str) -> ScriptError:
+    return ScriptError(f"a script may use only the project's media and renders, not {path[:200]!r}")

@@ -101,7 +101,7 @@ class Interpreter:
         """Call an API function: true and its results, or false and a message."""
         function = FUNCTIONS[name.decode()]
         try:
-            arguments = self._arguments(function, values)
+            arguments = self.arguments(function, values)
         except ScriptError as error:
             return False, encoded(str(error))
         try:
@@ -120,7 +120,7 @@ class Interpreter:
             return False, encoded(f"'reaper.{function.name}' cannot use these values: {error}")
         raise AssertionError("stop() does not return")
 
-    def _arguments(self, function: Function, values: tuple[Any, ...]) -> list[Any]:
+    def arguments(self, function: Function, values: tuple[Any, ...]) -> list[Any]:
         declared, found = function.arguments, []
         for at, argument in enumerate(declared):
             value = values[at] if at < len(values) else None
@@ -216,11 +216,12 @@ _READERS: dict[str, Callable[[Interpreter, Argument, Any], Any]] = {
     "string": _string,
     "boolean": lambda lua, declared, value: value is not None and value != 0,
     "any": lambda lua, declared, value: lua.thing(value),
+    "reaper.array": lambda lua, declared, value: None,
     "ReaProject": _project,
 }
 _WRITERS: dict[str, Callable[[Any], Any]] = {
     "number": float,
     "boolean": bool,
     "string": encoded,
-    "bytes": bytes,
+    "Samples": bytes,
 }

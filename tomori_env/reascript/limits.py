@@ -8,6 +8,7 @@ MAX_TEXT_BYTES = 64 * 2**20
 """Of text that one script may add to the project or pass to the API in long strings."""
 MAX_KEPT_BYTES = 4 * 2**20
 """Of extended state, and of the script's own files."""
+MAX_RENDER_BYTES = 2 * 2**30
 MAX_UNDO_POINTS = 32
 MAX_COUNTS = {
     "tracks": 4096,
@@ -17,6 +18,7 @@ MAX_COUNTS = {
     "takes in an item": 256,
     "points in an envelope": 100_000,
     "markers and regions": 10_000,
+    "tempo markers": 1000,
     "handles": 200_000,
 }
 

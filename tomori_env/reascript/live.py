@@ -6,7 +6,9 @@ writes them back in `sync`. So a handle survives reordering, and many edits cost
 
 from __future__ import annotations
 
+from bisect import insort
 from functools import cached_property
+from itertools import pairwise
 from operator import is_
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -67,14 +69,19 @@ class Live(Handle, Generic[V]):
         return self.view
 
     def reset(self, view: V) -> None:
-        """Become another view. Handles to the old parts go stale."""
-        for name in ("envelopes", "items", "takes"):
-            for part in self.__dict__.pop(name, ()):
-                part.present = False
+        """Become another view. Handles to the parts that it also has stay good."""
         for chain in self.__dict__.pop("chains", {}).values():
             for fx in chain.effects:
                 fx.present = False
+        old = {e.view.block.name: e for e in self.__dict__.pop("envelopes", ())}
         self.view = view
+        for at, new in enumerate(self.envelopes if old else ()):
+            if envelope := old.pop(new.view.block.name, None):
+                envelope.reset(new.view)
+                envelope.node, envelope.written = new.node, new.written
+                self.envelopes[at] = envelope
+        for envelope in old.values():
+            envelope.present = False
 
     def put(self, old: Node | None, new: Block, before: tuple[str, ...]) -> Node:
         """Replace a child, or add one, and return it as the block now has it."""
@@ -92,6 +99,7 @@ class TrackEnvelope(Handle):
     """An envelope of a track, send, effect or take."""
 
     TYPE = "TrackEnvelope"
+    edited = False
 
     def __init__(self, owner: Live[Any], view: Envelope, node: Node | None = None) -> None:
         self.owner, self.daw, self.view = owner, owner.daw, view
@@ -102,9 +110,24 @@ class TrackEnvelope(Handle):
     def points(self) -> list[Point]:
         return list(self.view.points)
 
+    @cached_property
+    def in_order(self) -> bool:
+        return all(a.time_s <= b.time_s for a, b in pairwise(self.points))
+
+    def edit(self) -> list[Point]:
+        """The points, to be changed in place."""
+        self.edited = True
+        return self.points
+
+    def reset(self, view: Envelope) -> None:
+        self.view, self.edited = view, False
+        for name in ("points", "in_order"):
+            self.__dict__.pop(name, None)
+
     def current(self) -> Envelope:
-        if "points" in self.__dict__ and tuple(self.points) != self.view.points:
+        if self.edited and tuple(self.points) != self.view.points:
             self.view = self.view.with_points(self.points)
+        self.edited = False
         return self.view
 
     def sync(self) -> None:
@@ -146,12 +169,24 @@ class Route(Live[Send]):
         super().__init__(destination.daw, view, destination)
         self.source = source
 
+    def connect(self) -> None:
+        sends = self.daw.sends.setdefault(self.source, [])
+        insort(sends, self, key=lambda route: self.daw.index(route.owner))
+        self.owner.receives.append(self)
+
+    def disconnect(self) -> None:
+        self.daw.sends[self.source].remove(self)
+        self.owner.receives.remove(self)
+        self.present = False
+
 
 class MediaTrack(Live[Track]):
     """A track, or the master."""
 
     TYPE = "MediaTrack"
     AFTER_ENVELOPES = ("<FXCHAIN", "<MASTERFXLIST", "<FXCHAIN_REC", *_AFTER_CHAINS)
+
+    items_moved = False
 
     @property
     def is_master(self) -> bool:
@@ -168,6 +203,30 @@ class MediaTrack(Live[Track]):
     def items(self) -> list[MediaItem]:
         return [MediaItem(self.daw, item, self) for item in self.view.items]
 
+    def ordered_items(self) -> list[MediaItem]:
+        if self.items_moved:
+            self.items.sort(key=lambda item: item.view.position_s)
+            self.items_moved = False
+        return self.items
+
+    @property
+    def sends(self) -> list[Route]:
+        return self.daw.sends.get(self, [])
+
+    def reset(self, view: Track) -> None:
+        super().reset(view)
+        for route in self.__dict__.pop("receives", ()):
+            route.present = False
+        self.daw.forget_routing()
+        old = self.__dict__.pop("items", ())
+        kept = {item.view.guid: item for item in old}
+        for at, new in enumerate(self.items if old else ()):
+            if item := kept.pop(new.view.guid, None):
+                item.reset(new.view)
+                self.items[at] = item
+        for item in set(old).difference(self.items) if old else ():
+            item.present = False
+
     @cached_property
     def receives(self) -> list[Route]:
         tracks = self.daw.tracks
@@ -179,9 +238,8 @@ class MediaTrack(Live[Track]):
     def sync(self) -> Track:
         super().sync()
         if "items" in self.__dict__:
-            items = [item.sync() for item in self.items]
-            if not _same([item.block for item in items], self.view.block.blocks("ITEM")):
-                self.view = self.view.with_items(items)
+            blocks = [item.sync().block for item in self.ordered_items()]
+            self.view = self.view.with_block(self.view.block.with_blocks("ITEM", blocks))
         if "receives" in self.__dict__:
             self.view = self.view.with_receives(
                 route.sync().replace(source=self.daw.index(route.source))
@@ -200,6 +258,14 @@ class MediaItem(Live[Item]):
     @cached_property
     def takes(self) -> list[MediaItem_Take]:
         return [MediaItem_Take(self) for _ in self.view.takes]
+
+    def reset(self, view: Item) -> None:
+        old, self.view = self.__dict__.pop("takes", []), view
+        self.takes[: len(old)] = old[: len(self.takes)]
+        for take in old:
+            take.present = take in self.takes
+            if take.present:
+                take.reset(take.view)
 
     def sync(self) -> Item:
         for take in self.__dict__.get("takes", ()):

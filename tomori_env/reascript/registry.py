@@ -19,7 +19,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 ReaProject: TypeAlias = None
 """The project argument. There is one project, so it is checked and then passed as None."""
 
+ReaperArray: TypeAlias = Any
+Samples: TypeAlias = bytes | None
+"""Packed floats, with which `array.lua` fills a `ReaperArray` before it returns an integer."""
+
 _TYPES = {"int": "integer", "float": "number", "bool": "boolean", "str": "string", "Any": "any"}
+_TYPES |= {"Daw": "ReaProject", "ReaperArray": "reaper.array"}
 
 
 class Argument(NamedTuple):
@@ -56,7 +61,7 @@ class Function:
         shown = (
             f"{a.type} {a.name}" if a.required else f"[{a.type} {a.name}]" for a in self.arguments
         )
-        results = ", ".join(result.type for result in self.results)
+        results = ", ".join(result.type for result in self.results).replace("Samples", "integer")
         return f"{results}{' = ' if results else ''}reaper.{self.name}({', '.join(shown)})"
 
 
@@ -127,6 +132,12 @@ class Action(NamedTuple):
 ACTIONS: dict[int, Action] = {}
 
 
+def action(numbers: int | tuple[int, ...], doc: str, run: Callable[[Any], object]) -> None:
+    """Declare an action, which `run` performs on the `Daw`."""
+    for number in numbers if isinstance(numbers, tuple) else [numbers]:
+        ACTIONS[number] = Action(doc, run)
+
+
 class Key(NamedTuple):
     """One key of an `Info_Value` or `Info_String` function."""
 
@@ -134,6 +145,9 @@ class Key(NamedTuple):
     get: Callable[[Any], Any]
     set: Callable[[Any, Any], bool | None] | None = None
     """Returns False where the value cannot be set on this object."""
+
+    def write(self, thing: Any, value: Any) -> bool:
+        return self.set is not None and self.set(thing, value) is not False
 
 
 class Keys:
@@ -143,7 +157,7 @@ class Keys:
         self.functions, self.keys = functions, keys
         KEYS.append(self)
 
-    def _find(self, thing: Any, name: str) -> tuple[Key, Any]:
+    def find(self, thing: Any, name: str) -> tuple[Key, Any]:
         stem, colon, suffix = name.partition(":")
         key = self.keys.get(stem.upper() + colon)
         if key is None:
@@ -151,12 +165,12 @@ class Keys:
         return key, (thing, suffix) if colon else thing
 
     def get(self, thing: Any, name: str) -> Any:
-        key, subject = self._find(thing, name)
+        key, subject = self.find(thing, name)
         return key.get(subject)
 
     def set(self, thing: Any, name: str, value: Any) -> bool:
-        key, subject = self._find(thing, name)
-        return key.set is not None and key.set(subject, value) is not False
+        key, subject = self.find(thing, name)
+        return key.write(subject, value)
 
     def get_set(self, thing: Any, name: str, value: str, is_set: bool) -> tuple[bool, str]:
         """A `GetSet..._String` call."""
@@ -178,7 +192,7 @@ def stored(field: Field[Any], doc: str, low: float = -1e30, high: float = 1e30) 
 
     def write(thing: Any, value: Any) -> bool:
         view: View = thing.view
-        if not view.holds(field.key):
+        if not view.holds(own(view).key):
             return False
         if not isinstance(value, str):
             value = min(max(value, low), high)

@@ -5,16 +5,14 @@ from typing import Any
 from tomori_env.project import Project
 from tomori_env.reascript.pool import POOL
 from tomori_env.reascript.script import Outcome, Permissions, UndoPoint, Workspace
-from tomori_env.reascript.services import Render, Services
+from tomori_env.reascript.services import Services
 from tomori_env.reascript.wire import patched
 
 
-def run_script(
-    workspace: Workspace, code: str, permissions: Permissions, render: Render
-) -> Outcome:
-    """Run one script. `render` makes the audio that it asks for."""
+def run_script(workspace: Workspace, code: str, permissions: Permissions) -> Outcome:
+    """Run one script."""
     project, points = workspace.project, workspace.undo + workspace.redo
-    services = Services(workspace, permissions, render)
+    services = Services(workspace, permissions)
     names = [(point.description, at) for at, point in enumerate(points)]
     history = names[: len(workspace.undo)], names[len(workspace.undo) :]
     request = code, permissions.timeout_s, workspace.ext_state, workspace.files, *history

@@ -47,7 +47,26 @@ def _with_entry(block: Block, name: str, value: str) -> Block:
 
 
 def _with_child(parent: Block, child: Block) -> Block:
-    return parent.with_all("<" + child.name, [child] if child.children else [], before=["<ITEM"])
+    # An item's own blocks come before its first take, whose lines start at NAME.
+    before = ["NAME"] if child.name in ("EXTI", "NOTES") else ["PT", "<ITEM"]
+    nodes = [child] if child.children else []
+    return parent.with_all("<" + child.name, nodes, before=[*before, "<TRACK"])
+
+
+def notes_key(block_name: str, doc: str) -> Key:
+    """The key of a block of text, each line of which starts with a bar."""
+
+    def get(thing: Any) -> str:
+        lines = [text for block in thing.view.block.blocks(block_name) for text in block.children]
+        return "\r\n".join(str(text).partition("|")[2].rstrip("\r\n") for text in lines)
+
+    def set_(thing: Any, value: str) -> None:
+        if value != get(thing):
+            lines = [f"|{text}" for text in re.split(r"\r\n|\r|\n", value)] if value else []
+            block = _with_child(thing.view.block, Block.new(block_name, lines))
+            thing.view = thing.view.with_block(block)
+
+    return Key(doc, get, set_)
 
 
 def extension_key(fixed: str = "", doc: str = "", block_name: str = "EXT") -> Key:
@@ -73,7 +92,7 @@ def guid_key(field: Field[str]) -> Key:
     key = stored(field, "Its GUID.")
 
     def set_(thing: Any, value: str) -> bool:
-        return bool(key.set and _GUID.fullmatch(value) and key.set(thing, value.upper()))
+        return _GUID.fullmatch(value) is not None and key.write(thing, value.upper())
 
     return key._replace(set=set_)
 

@@ -23,7 +23,8 @@ def key_at(effect: Effect, index: int) -> str | None:
     return None
 
 
-def _modelled(effect: Effect) -> Fx:
+def modelled(effect: Effect) -> Fx:
+    """The effect's view, unless its plug-in is one whose parameters we do not know."""
     if effect.view.plugin is None:
         raise ScriptError(
             f"the parameters of {effect.view.name} are not known here; those of "
@@ -33,12 +34,12 @@ def _modelled(effect: Effect) -> Fx:
 
 
 def _read(effect: Effect, index: int) -> tuple[Parameter, float] | None:
-    fx, key = _modelled(effect), key_at(effect, index)
+    fx, key = modelled(effect), key_at(effect, index)
     return None if key is None else (fx.controls[key], float32(fx.raw[key]))
 
 
 def _write(effect: Effect, index: int, raw: float) -> bool:
-    fx, key = _modelled(effect), key_at(effect, index)
+    fx, key = modelled(effect), key_at(effect, index)
     if key is not None:
         effect.view = fx.with_raw(key, raw)
         effect.daw.touched_parameter = effect, index
@@ -56,7 +57,7 @@ def ident(fx: Fx, index: int) -> str:
 @fx_api(0)
 def GetNumParams(effect: Effect) -> int:
     """How many parameters the effect has. The last three are REAPER's: Bypass, Wet and Delta."""
-    return len(_modelled(effect).parameters)
+    return len(modelled(effect).parameters)
 
 
 @fx_api((False, ""))
@@ -75,7 +76,7 @@ def GetParamIdent(effect: Effect, param: int) -> tuple[bool, str]:
 @fx_api(-1)
 def GetParamFromIdent(effect: Effect, ident_str: str) -> int:
     """The index of a parameter by identifier, such as ":wet" or ":bypass"; -1 if there is none."""
-    fx = _modelled(effect)
+    fx = modelled(effect)
     idents = (ident(fx, index) for index in range(len(fx.parameters)))
     spellings = ((name, name[name.index(":") :], name.partition(":")[2]) for name in idents)
     return next((at for at, names in enumerate(spellings) if ident_str in names), -1)
@@ -171,7 +172,7 @@ def _chunk(effect: Effect) -> str | None:
 
 
 def _set_chunk(effect: Effect, text: str) -> bool:
-    if _modelled(effect).plugin_block.name != "VST":
+    if modelled(effect).plugin_block.name != "VST":
         return False
     changed = effect.view.with_state(base64.b64decode(text))
     effect.view = changed if changed.plugin else effect.view
@@ -220,20 +221,21 @@ _SETTINGS = Keys(
 )
 
 
-def _setting(name: str) -> str:
+def setting(name: str) -> str:
+    """A named setting as `_SETTINGS` spells it."""
     return re.sub(r"(?i)^(BANDTYPE|BANDENABLED)(?=\d)", r"\1:", name)
 
 
 @fx_api((False, ""))
 def GetNamedConfigParm(effect: Effect, parmname: str) -> tuple[bool, str]:
     """Returns ok and a named setting, such as ReaEQ's BANDTYPE0 or BANDENABLED4, or fx_name."""
-    return _SETTINGS.get_set(effect, _setting(parmname), "", False)
+    return _SETTINGS.get_set(effect, setting(parmname), "", False)
 
 
 @fx_api(False)
 def SetNamedConfigParm(effect: Effect, parmname: str, value: str) -> bool:
     """Sets a named setting, such as ReaEQ's BANDTYPE0 or BANDENABLED4, to a string."""
-    return _SETTINGS.set(effect, _setting(parmname), value)
+    return _SETTINGS.set(effect, setting(parmname), value)
 
 
 def _pins(effect: Effect) -> list[list[int]]:

@@ -23,8 +23,7 @@ IN_LUA = {
     "new_array": (
         "reaper.array = reaper.new_array([table values], [integer size])",
         "A buffer of numbers, indexed from 1, for GetAudioAccessorSamples. Its methods, called "
-        "with a dot, are clear, copy, table, resize, get_alloc, multiply, fft, ifft, fft_real, "
-        "ifft_real and convolve.",
+        "with a dot, are clear, copy, table, resize, get_alloc, multiply, fft, ifft and fft_real.",
     ),
 }
 """The signature and text of each function that the sandbox itself provides."""

@@ -21,13 +21,11 @@ _COLOR = stored(Field(integer, "PEAKCOL"), "ColorToNative(r, g, b) | 0x1000000."
 
 
 def _set_solo(track: MediaTrack, value: float) -> bool:
-    assert _SOLO.set
-    return not track.is_master and bool(_SOLO.set(track, value))
+    return not track.is_master and _SOLO.write(track, value)
 
 
 def _set_channels(track: MediaTrack, count: float) -> bool:
-    assert _CHANNELS.set
-    return bool(_CHANNELS.set(track, int(count) + int(count) % 2))
+    return _CHANNELS.write(track, int(count) + int(count) % 2)
 
 
 def _height(track: MediaTrack) -> int:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from tomori_env.project import Track
+from tomori_env.reascript.api.fx import renewed
 from tomori_env.reascript.daw import Daw
-from tomori_env.reascript.live import MediaTrack, nth
+from tomori_env.reascript.live import MediaTrack, Route, nth
 from tomori_env.reascript.registry import ReaProject, api, without_project
 
 
@@ -83,10 +84,26 @@ def children_of(folder: MediaTrack) -> list[MediaTrack]:
 def insert_track(daw: Daw, index: int) -> MediaTrack:
     """Add an empty track."""
     track = MediaTrack(daw, Track.new(daw.new_guid()))
-    track.receives = []
     index = min(max(index, 0), len(daw.tracks))
     daw.place(index, index, [track])
     return track
+
+
+def insert_copies(daw: Daw, index: int, views: list[Track]) -> list[MediaTrack]:
+    """Add copies of tracks. Their receives must number the copies, from 0."""
+    tracks = []
+    for view in views:
+        daw.spend(len(view.block.text))
+        guid = daw.new_guid()
+        block = renewed(daw, view.block).with_head(f"<TRACK {guid}")
+        copy = Track.of(block.with_all("TRACKID", [f"TRACKID {guid}"], before=["MAINSEND"]))
+        tracks.append(MediaTrack(daw, copy.with_receives(())))
+    daw.place(index, index, tracks)
+    for view, track in zip(views, tracks, strict=True):
+        for send in view.receives:
+            if source := nth(tracks, send.source):
+                Route(send, source, track).connect()
+    return tracks
 
 
 @without_project("GetNumTracks")

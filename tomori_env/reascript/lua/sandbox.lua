@@ -20,7 +20,7 @@ local pcall, rawget, rawset, select, tostring, type = pcall, rawget, rawset, sel
 local concat, pack, unpack, raw_metatable = table.concat, table.pack, table.unpack, debug.getmetatable
 local find, format, gsub, match, sub = string.find, string.format, string.gsub, string.match, string.sub
 
-local env, shared, modules = {}, {}, {}
+local env, shared, modules = {}, { unflushed = {} }, {}
 
 local function module(name)
   modules[name] = modules[name] or host.module(name)(host, shared)
@@ -236,6 +236,7 @@ local function main(script)
   end
   if #deferred > 0 then write("[still deferring after " .. MAX_CYCLES .. " cycles, so it was ended]\n") end
   for at = 1, math.min(#at_exit, MAX_CYCLES) do at_exit[at]() end
+  for _, file in ipairs(shared.unflushed) do file:flush() end
   local count = math.min(results.n, MAX_RESULTS)
   for at = 1, count do results[at] = show(results[at]) end
   if results.n > count then results[count] = "[" .. results.n - count + 1 .. " more values]" end

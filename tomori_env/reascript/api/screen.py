@@ -1,0 +1,184 @@
+"""Windows, the mouse, dialogs, playback and the computer's folders: there are none of them."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable
+from typing import Any
+
+from tomori_env.reascript.api.fx import fx_api
+from tomori_env.reascript.api.timeline import GetProjectLength
+from tomori_env.reascript.daw import Daw
+from tomori_env.reascript.files import absolute
+from tomori_env.reascript.limits import ScriptError
+from tomori_env.reascript.live import Effect, MediaTrack, nth
+from tomori_env.reascript.registry import FUNCTIONS, Function, ReaProject, also, api
+
+_NO_EFFECT = "Succeeds and does nothing: there is no screen."
+_NO_SCREEN = "There is no screen or mouse, so this always gives"
+_NOT_PLAYING = "Nothing ever plays, so this always gives"
+
+_CONSTANTS: list[tuple[str, str, Any, str]] = [
+    (
+        "PreventUIRefresh UpdateArrange UpdateTimeline UpdateItemInProject UpdateItemLanes "
+        "TrackList_AdjustWindows TrackList_UpdateAllExternalSurfaces ClearConsole RefreshToolbar "
+        "RefreshToolbar2 TrackCtl_SetToolTip Help_Set ThemeLayout_RefreshAll DockWindowRefresh "
+        "Main_UpdateLoopInfo MarkTrackItemsDirty ClearPeakCache CSurf_FlushUndo adjustZoom "
+        "CSurf_OnZoom CSurf_OnScroll CSurf_SetTrackListChange CSurf_SetSurfaceVolume "
+        "CSurf_SetSurfacePan CSurf_SetSurfaceMute CSurf_SetSurfaceSolo CSurf_SetSurfaceSelected "
+        "SetMixerScroll SetMasterTrackVisibility PCM_Source_Destroy set_action_options "
+        "OnStopButton OnStopButtonEx CSurf_OnStop",
+        "None",
+        None,
+        _NO_EFFECT,
+    ),
+    (
+        "GetMainHwnd MIDIEditor_GetActive MIDIEditor_GetTake GetMixerScroll GetItemFromPoint "
+        "GetTrackFromPoint TrackFX_GetFloatingWindow TakeFX_GetFloatingWindow",
+        "Any",
+        None,
+        f"{_NO_SCREEN} nil.",
+    ),
+    (
+        "TrackFX_GetChainVisible TrackFX_GetRecChainVisible TakeFX_GetChainVisible",
+        "int",
+        -1,
+        f"{_NO_SCREEN} -1.",
+    ),
+    ("GetMousePosition", "tuple[int, int]", (0, 0), f"{_NO_SCREEN} 0, 0."),
+    ("GetThingFromPoint", "tuple[Any, str]", (None, ""), f"{_NO_SCREEN} nil."),
+    ("GetMasterTrackVisibility GetThemeColor", "int", 0, f"{_NO_SCREEN} 0."),
+    ("GetHZoomLevel", "float", 100, f"{_NO_SCREEN} 100 pixels a second."),
+    ("my_getViewport", "tuple[int, int, int, int]", (0, 0, 1920, 1080), f"{_NO_SCREEN} full HD."),
+    ("PCM_Source_BuildPeaks", "int", 0, "No waveforms are drawn, so this always gives 0."),
+    ("GetPlayState GetPlayStateEx GetAllProjectPlayStates", "int", 0, f"{_NOT_PLAYING} 0."),
+    ("Track_GetPeakInfo", "float", 0, f"{_NOT_PLAYING} 0. Use an audio accessor."),
+    ("Track_GetPeakHoldDB", "float", -1.5, f"{_NOT_PLAYING} -1.5. Use an audio accessor."),
+    ("GetOutputLatency", "float", 0, f"{_NOT_PLAYING} 0."),
+    ("GetNumAudioInputs GetNumAudioOutputs", "int", 2, "Always 2."),
+    ("GetAudioDeviceInfo get_config_var_string", "tuple[bool, str]", (False, ""), "Always false."),
+    ("GetResourcePath GetExePath", "str", "/reaper", "Always /reaper, which starts out empty."),
+    ("get_ini_file", "str", "/reaper/reaper.ini", "Always /reaper/reaper.ini, which is absent."),
+    ("RecursiveCreateDirectory", "int", 1, "Succeeds: a script's files need no folders."),
+    ("EnumerateSubdirectories", "Any", None, "Always nil: a script's files have no folders."),
+    ("AddRemoveReaScript", "int", 0, "Always 0, for failure: scripts cannot be registered."),
+    (
+        "get_action_context",
+        "tuple[bool, str, int, int, int, int, int, str]",
+        (False, "/scripts/script.lua", 0, 0, -1, -1, -1, ""),
+        "As for a script run from the action list, called /scripts/script.lua.",
+    ),
+]
+
+
+def _always(value: Any) -> Callable[[Daw], Any]:
+    return lambda daw: value
+
+
+for _names, _returns, _value, _doc in _CONSTANTS:
+    for _name in _names.split():
+        FUNCTIONS[_name] = Function(_name, _always(_value), _doc, tuple, _returns)
+
+
+@also("MB")
+def ShowMessageBox(daw: Daw, msg: str, title: str = "", type_: int = 0) -> int:
+    """Prints the message and answers OK (1), or Yes (6) or Retry (4) where there is no OK."""
+    daw.say(f"{title}: {msg}" if title else msg)
+    return {2: 4, 3: 6, 4: 6, 5: 4}.get(type_ & 15, 1)
+
+
+@api
+def ReaScriptError(daw: Daw, errmsg: str) -> None:
+    """Prints the message. One that starts with ! ends the script with an error."""
+    if errmsg.startswith("!"):
+        raise ScriptError(errmsg[1:])
+    daw.say(errmsg)
+
+
+@api
+def GetUserInputs(
+    daw: Daw, title: str, num_inputs: int, captions_csv: str, retvals_csv: str
+) -> tuple[bool, str]:
+    """Nobody is there to type, so this returns true and the default values."""
+    daw.say(f"[{title}: nobody to ask, so the defaults were used]")
+    return True, retvals_csv
+
+
+@api
+def GetSet_ArrangeView2(daw: Daw, proj: ReaProject) -> tuple[float, float]:
+    """The visible range of time, which is always the whole project."""
+    return 0, GetProjectLength(daw, proj)
+
+
+@also("GetPlayPosition2", "GetPlayPositionEx", "GetPlayPosition2Ex")
+def GetPlayPosition(daw: Daw) -> float:
+    """Nothing ever plays, so this is the edit cursor's time."""
+    return daw.view.cursor_s
+
+
+@also("GetCursorContext2")
+def GetCursorContext(daw: Daw) -> int:
+    """What SetCursorContext last chose: 0 tracks (at first), 1 items, 2 envelopes."""
+    return int(daw.scratch.get("context", 0))
+
+
+@fx_api()
+def Show(effect: Effect, showFlag: int) -> None:
+    """Notes that the effect's window is shown (1 or 3) or hidden (0 or 2). There is no screen."""
+    SetOpen(effect, showFlag % 2 == 1)
+
+
+@fx_api()
+def SetOpen(effect: Effect, open_: bool) -> None:
+    """Notes that the effect's window is open. There is no screen."""
+    if open_ or GetOpen(effect):
+        effect.daw.focused_effect = effect if open_ else None
+
+
+@fx_api(False)
+def GetOpen(effect: Effect) -> bool:
+    """Whether this is the effect whose window the script opened last."""
+    return effect.daw.focused_effect is effect
+
+
+def _address(effect: Effect | None) -> tuple[int, int] | None:
+    track = effect and effect.alive and effect.owner
+    if effect and isinstance(track, MediaTrack) and effect in track.effects.effects:
+        return track.daw.index(track), track.effects.effects.index(effect)
+    return None
+
+
+@also("GetFocusedFX2")
+def GetFocusedFX(daw: Daw) -> tuple[int, int, int, int]:
+    """For the effect that the script opened last: 1 (or 0), track number, -1, its index."""
+    found = _address(daw.focused_effect)
+    return (1, found[0] + 1, -1, found[1]) if found else (0, 0, 0, 0)
+
+
+@api
+def GetLastTouchedFX(daw: Daw) -> tuple[bool, int, int, int]:
+    """For the parameter that the script set last: ok, track number, effect and parameter."""
+    found, track, _, _, slot, parameter = GetTouchedOrFocusedFX(daw, 0)
+    return found, track + found, slot, parameter
+
+
+@api
+def GetTouchedOrFocusedFX(daw: Daw, mode: int) -> tuple[bool, int, int, int, int, int]:
+    """The last touched (0) or opened (1) effect: ok, track index, -1, -1, effect, parameter."""
+    effect, parameter = (daw.focused_effect, 0) if mode else daw.touched_parameter or (None, 0)
+    found = _address(effect)
+    return (True, found[0], -1, -1, found[1], parameter) if found else (False, 0, 0, 0, 0, 0)
+
+
+@api
+def file_exists(daw: Daw, path: str) -> bool:
+    """Whether a path is one of the script's own files, the project's media, or a render."""
+    known = absolute(path) in daw.files.own or absolute(path) in daw.files.media
+    return known or daw.ask("find_render", path) is not None
+
+
+@api
+def EnumerateFiles(daw: Daw, path: str, fileindex: int) -> str | None:
+    """The name of one of the script's own files or the project's media in a folder, or nil."""
+    paths = map(posixpath.split, sorted({*daw.files.own, *daw.files.media}))
+    return nth([name for folder, name in paths if folder == absolute(path)], fileindex)
