@@ -83,6 +83,11 @@ def test_send_settings(tmp_path, fields, matrix):
     assert heard(project, Tap(1, "pre_fx"), 2) == matrix
 
 
+def test_tracks_and_sends_take_the_projects_pan_law_and_the_master_does_not(clicks):
+    project = with_send(edited(clicks, 2, main_send=False), 2, 0, mode=1)
+    assert heard(edited(project, 1, pan_law=1).replace(pan_law=0.5))[0] == [0.5, 1, 0.25]
+
+
 def test_mute_silences_children_and_sends_and_beats_solo(clicks):
     project = edited(edited(clicks, 0, folder_depth=1, mute=True), 1, folder_depth=-1)
     project = with_send(project, 1, 2, mode=1)

@@ -25,7 +25,8 @@ class PanDefaults(NamedTuple):
     taper: int
 
     def law_of(self, fader: Track | Send) -> float:
-        law = self.law if fader.pan_law < 0 else fader.pan_law
+        inherited = 1.0 if isinstance(fader, Master) else self.law  # As scythe found in renders.
+        law = inherited if fader.pan_law < 0 else fader.pan_law
         return min(max(law, 1 / LOUDEST), LOUDEST) if law > 0 else 1.0
 
 
