@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 
-from tomori_env.agents.reading import read_project, read_request
 from tomori_env.bench_cases.edits import Edit, Step
+from tomori_env.env.reading import read_project, read_request
 from tomori_env.project import Project
 from tomori_env.tools.actions import action
 

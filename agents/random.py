@@ -4,8 +4,8 @@ import random
 from collections.abc import Sequence
 
 from tomori_env.agents.planned import PlannedAgent
-from tomori_env.agents.usual import STEPS, inserted, moved
 from tomori_env.bench_cases.edits import Edit, Remove
+from tomori_env.env.usual import STEPS, inserted, moved
 from tomori_env.project import Project
 
 _REMOVAL_CHANCE = 0.1

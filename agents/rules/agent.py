@@ -6,7 +6,6 @@ from tomori_env.agents.planned import PlannedAgent
 from tomori_env.agents.rules.clauses import KEYWORDS, Clause, clauses_of
 from tomori_env.agents.rules.guesses import guess
 from tomori_env.agents.rules.numbers import settings_of
-from tomori_env.agents.usual import inserted, moved, with_switches
 from tomori_env.bench_cases.building.controls import (
     HIGH_PASS_HZ,
     HIGH_PASS_ON,
@@ -14,6 +13,7 @@ from tomori_env.bench_cases.building.controls import (
     value_of,
 )
 from tomori_env.bench_cases.edits import PAN, Adjust, Edit, Insert, Remove, Step
+from tomori_env.env.usual import inserted, moved, with_switches
 from tomori_env.project import Project
 
 _LARGEST_DB = 150

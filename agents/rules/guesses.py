@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tomori_env.agents.rules.clauses import KEYWORDS, Clause
 from tomori_env.agents.rules.numbers import amounts_of, direction_of
-from tomori_env.agents.usual import STEPS
 from tomori_env.bench_cases.building.controls import HIGH_PASS_HZ
 from tomori_env.bench_cases.edits import PAN, VOLUME
+from tomori_env.env.usual import STEPS
 
 _BETWEEN_BELLS_HZ = math.sqrt(300 * 1000)
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from worded_steps import MIXED, STEPS, adjust, project_of, request_for
 
 from tomori_env.agents.random import RandomAgent
-from tomori_env.agents.reading import read_project, read_request
 from tomori_env.agents.rules import RulesAgent
 from tomori_env.bench_cases.edits import VOLUME, Insert, Step
+from tomori_env.env.reading import read_project, read_request
 from tomori_env.project.changes import Difference
 from tomori_env.session import Rules, Session
 from tomori_env.tools.actions import action

@@ -1,4 +1,4 @@
-"""The edits that a baseline makes when it has no number to go by. The amounts are model-written."""
+"""The edits that a policy makes when it has no number to go by. The amounts are model-written."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
