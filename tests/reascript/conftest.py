@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import stand_in
 
 from tomori_env.audio.media import RATE, write_wav
 from tomori_env.backends.embedded import EmbeddedBackend
@@ -63,10 +64,13 @@ def song(tmp_path_factory):
     return Project.new([(name, f"{name}.wav", 2) for name in TRACKS], folder=folder)
 
 
-@pytest.fixture(scope="session")
-def backend():
+@pytest.fixture(scope="session", params=["embedded", "reaper"])
+def backend(request, tmp_path_factory):
     """Every back end must pass the tests that use this fixture, or `lua`."""
-    backend = EmbeddedBackend()
+    if request.param == "reaper":
+        backend = stand_in.backend(tmp_path_factory.mktemp("stand-in"))
+    else:
+        backend = EmbeddedBackend()
     yield backend
     backend.close()
 

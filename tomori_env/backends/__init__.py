@@ -8,7 +8,7 @@ from cachetools import cached
 from tomori_env.backends.protocol import Backend
 from tomori_env.errors import TomoriError
 
-BACKENDS = {"embedded": "EmbeddedBackend"}
+BACKENDS = {"embedded": "EmbeddedBackend", "reaper": "ReaperBackend"}
 """The class of each back end, in the module of its name."""
 
 
