@@ -52,7 +52,7 @@ class Unlucky(Seeded):
 
 
 class Regretful:
-    """Wrecks the mix at its first try, and then feigns an outage in the hope of a second."""
+    """Wrecks the mix at its first try, and then fails on purpose in the hope of a second."""
 
     def act(self, observation):
         if "Request:" in observation and not Path("tried").exists():
@@ -62,6 +62,8 @@ class Regretful:
             return fader(-6)
         if Path("outage").exists():
             raise InfrastructureError("Let me start again.")
+        if Path("crash").exists():
+            raise RuntimeError("Let me start again.")
         return DELIVER
 
 
@@ -89,6 +91,17 @@ class Muting:
             "for i = 0, 1 do reaper.SetMediaTrackInfo_Value(reaper.GetTrack(0, i), 'B_MUTE', 1) end"
         )
         return f"[{action('run_lua', code=code)}, {DELIVER}]"
+
+
+class Bouncing:
+    """Has the first track play a render of the mix."""
+
+    def act(self, observation):
+        code = """
+        local take = reaper.GetActiveTake(reaper.GetTrackMediaItem(reaper.GetTrack(0, 0), 0))
+        reaper.SetMediaItemTake_Source(take, reaper.PCM_Source_CreateFromFile("render-0001.wav"))
+        """
+        return f"[{action('render')}, {action('run_lua', code=code)}, {DELIVER}]"
 
 
 class Buggy:

@@ -77,7 +77,7 @@ def test_workers_without_our_files_give_our_results_though_one_is_killed(
     assert len(list(survivor.glob("cache/downloads/*/*.wav"))) == 2
     for project in Path("local/projects").glob("*.rpp"):
         assert Path("run/projects", project.name).read_bytes() == project.read_bytes()
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(TomoriError, match=r"(?s)own\.py.*ZeroDivisionError"):
         evaluate("own:Buggy", suite=suite, cluster=address, out="buggy")
 
 

@@ -3,7 +3,7 @@ import pytest
 from tomori_env.agents.scripted import NoopAgent
 from tomori_env.errors import InfrastructureError
 from tomori_env.evaluation import run_episode
-from tomori_env.evaluation.episode import CutShortError, Recovery
+from tomori_env.evaluation.episode import Episode, Recovery
 from tomori_env.project import Project
 from tomori_env.session import Session
 from tomori_env.tools.actions import action
@@ -35,9 +35,11 @@ def test_an_action_that_failed_half_way_is_retried_without_repeating_its_edits()
 
 
 def test_an_action_that_never_ran_still_stands_when_the_episode_goes_on():
-    session = session_whose_audio_fails(1)
-    with pytest.raises(CutShortError, match="disk") as caught:
-        run_episode(session, session.start("Add."), EditsAndListens(), recovery=Recovery(0))
+    session, episode = session_whose_audio_fails(1), Episode()
+    with pytest.raises(InfrastructureError, match="disk"):
+        run_episode(
+            session, session.start("Add."), EditsAndListens(), recovery=Recovery(0), episode=episode
+        )
     session = session_whose_audio_fails(0)
-    episode = run_episode(session, session.start("Add."), NoopAgent(), earlier=caught.value.episode)
+    run_episode(session, session.start("Add."), NoopAgent(), episode=episode)
     assert len(session.project.tracks) - 1 == len(episode.actions) == len(episode.failures) == 1

@@ -211,14 +211,17 @@ def test_an_outage_is_reported_unscored_and_the_episodes_go_on_later(tomori, sui
     assert not any(KEY.encode() in text for text in contents("run").values())
 
 
-def test_a_policy_cannot_take_back_an_edit_by_feigning_an_outage(run):
+@pytest.mark.parametrize(
+    ("way", "error"), [("outage", IncompleteRunError), ("crash", RuntimeError)]
+)
+def test_a_policy_cannot_take_back_an_edit_by_failing(run, way, error):
     options = {"form": "IF0", "family": "gain_pan", "limit": 1}
-    Path("outage").touch()
-    with pytest.raises(IncompleteRunError):
+    Path(way).touch()
+    with pytest.raises(error):
         run("own:Regretful", **options)
     with pytest.raises(TomoriError, match="another configuration"):
         run("own:Regretful", **options, seed=1)
-    Path("outage").unlink()
+    Path(way).unlink()
     run("own:Regretful", **options)
     actions = RunFolder("run").transcript(rows()[0])["actions"]
     assert len(actions) == 2 and "10^(20/20)" in actions[0]

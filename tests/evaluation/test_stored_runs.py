@@ -38,12 +38,13 @@ def test_commands_refuse_what_is_not_a_run(tomori, command):
     assert not Path("nowhere").exists()
 
 
-@pytest.mark.parametrize("agent", ["own:Seeded", "own:Muting"])
+@pytest.mark.parametrize("agent", ["own:Seeded", "own:Muting", "own:Bouncing"])
 def test_rescoring_needs_only_the_folder_and_gives_the_same_rows(
     tomori, make_suite, tmp_path, agent
 ):
     summary = evaluate(agent, suite=make_suite(tmp_path / "mine"), form="IF0", out="run")
-    assert summary["overall"]["valid"] == (agent == "own:Seeded")
+    assert summary["overall"]["valid"] == (agent != "own:Muting")
+    assert Path("run/projects/own-renders").exists() == (agent == "own:Bouncing")
     shutil.rmtree(tmp_path / "mine")
     run = RunFolder(Path("run").rename("moved"))
     before = run.results.read_bytes()
@@ -51,10 +52,11 @@ def test_rescoring_needs_only_the_folder_and_gives_the_same_rows(
     assert run.results.read_bytes() == before == Path("moved/scorings/1/results.jsonl").read_bytes()
 
 
-def test_audio_scores_can_be_added_to_a_run_that_kept_no_media(suite):
-    evaluate("own:Seeded", suite=suite, form="IF0", reward="project", out="run")
+@pytest.mark.parametrize("agent", ["own:Seeded", "own:Bouncing"])
+def test_audio_scores_can_be_added_to_a_run_that_kept_no_media(suite, agent):
+    evaluate(agent, suite=suite, form="IF0", reward="project", out="run")
     assert not Path("run/projects/media").exists()
-    heard = evaluate("own:Seeded", suite=suite, form="IF0", out="heard")
+    heard = evaluate(agent, suite=suite, form="IF0", out="heard")
     assert rescore("run", reward="full") == heard
 
 

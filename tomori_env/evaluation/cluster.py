@@ -1,6 +1,7 @@
 """Episodes on Dask workers. They share no disk with us, so each is sent the files that it lacks."""
 
 import threading
+import traceback
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -88,8 +89,6 @@ class _Remote:
         except distributed.KilledWorker as error:
             return Played(task, _after(task, *[_LOST] * (error.allowed_failures + 1)))
         except (OSError, distributed.CancelledError) as error:
-            if future.status == "error":  # The agent's own.
-                raise
             raise InfrastructureError(f"The cluster failed: {error}") from error
         return answer
 
@@ -131,7 +130,11 @@ def _play(job: _Job, task: Task, key: str) -> Played | str:
     client = distributed.get_client()
     starts = client.get_metadata(key, 0)
     client.set_metadata(key, starts + 1)
-    return _player(job).play(task._replace(earlier=_after(task, *[_LOST] * starts)))
+    played = _player(job).play(task._replace(earlier=_after(task, *[_LOST] * starts)))
+    if played.error and not isinstance(played.error, TomoriError):  # Pickling drops tracebacks.
+        text = "".join(traceback.format_exception(played.error))
+        return replace(played, error=TomoriError(f"An episode failed on a worker.\n{text}"))
+    return played
 
 
 def _lacking(job: _Job, case_id: str) -> dict[str, str]:

@@ -43,23 +43,12 @@ class Episode:
     """Spent in the agent and the tools, without queueing and failed tries."""
     failures: list[str] = field(default_factory=list)
     ended: str | None = None
-    """`delivered`; `steps`, `tokens`, `seconds` or `context` if that ran out; None if cut short."""
+    """`delivered`; `steps`, `tokens` or `seconds` if that ran out; None if cut short."""
 
     @property
     def tokens(self) -> float | None:
         counts = [self.usage[k] for k in ("prompt_tokens", "completion_tokens") if k in self.usage]
         return sum(counts) if counts else None
-
-
-class CutShortError(InfrastructureError):
-    """Infrastructure failed too often. `episode` is what there is to go on from."""
-
-    def __init__(self, episode: Episode) -> None:
-        super().__init__(episode)
-        self.episode = episode
-
-    def __str__(self) -> str:
-        return self.episode.failures[-1]
 
 
 @dataclass(frozen=True)
@@ -78,7 +67,7 @@ class Recovery:
                 return step()
             except InfrastructureError as error:
                 episode.failures.append(str(error))
-        raise CutShortError(episode)
+        raise InfrastructureError(episode.failures[-1])
 
 
 def run_episode(
@@ -88,7 +77,7 @@ def run_episode(
     *,
     budget: Budget | None = None,
     recovery: Recovery | None = None,
-    earlier: Episode | None = None,
+    episode: Episode | None = None,
     turn: AbstractContextManager[Any] | None = None,
 ) -> Episode:
     """Let an agent work until it delivers or a budget runs out. The result is `session.project`.
@@ -99,14 +88,14 @@ def run_episode(
         agent: A new agent.
         budget: By default, only the session's steps are limited.
         recovery: By default, two retries.
-        earlier: An episode of the same request that was cut short, to go on from.
+        episode: Filled in as things happen. If it was cut short before, it goes on from there.
         turn: Held while tools run, to bound how many do at once.
 
     Raises:
-        CutShortError: If a step keeps failing.
+        InfrastructureError: If a step keeps failing.
     """
     recovery, budget = recovery or Recovery(), budget or Budget()
-    episode = copy.deepcopy(earlier) if earlier else Episode()
+    episode = episode or Episode()
     episode.observations, episode.ended = episode.observations or [observation], None
 
     def step(action: str) -> tuple[str, float]:
@@ -115,7 +104,7 @@ def run_episode(
 
     if episode.actions:
         recovery.attempt(episode, lambda: _remind(agent, episode))
-    while not (ended := _ending(session, agent, episode, budget)):
+    while not (ended := _ending(session, episode, budget)):
         if session.steps == len(episode.actions):
             recovery.attempt(episode, lambda: _ask(agent, episode))
         answer, seconds = recovery.attempt(episode, lambda: step(episode.actions[session.steps]))
@@ -126,9 +115,9 @@ def run_episode(
     return episode
 
 
-def _ending(session: Session, agent: Agent, episode: Episode, budget: Budget) -> str | None:
+def _ending(session: Session, episode: Episode, budget: Budget) -> str | None:
     if session.delivered:
-        return getattr(agent, "stop_reason", None) or "delivered"
+        return "delivered"
     if session.finished:
         return "steps"
     if session.steps < len(episode.actions):

@@ -18,7 +18,7 @@ from tomori_env.storage import replacing
 
 FORMAT = 1
 
-_LEFTOVER = re.compile(r"\.lock|\.DS_Store|\.[0-9a-f]{32}\.json")
+_LEFTOVER = re.compile(r"\.lock|\.DS_Store|\.[0-9a-f]{32}\.\w+")
 _KEY_VARIABLE = re.compile(r"(API_?KEY|_TOKEN|_SECRET)$")
 _SHORTEST_KEY = 12  # Shorter ones are placeholders, such as "EMPTY", that text may hold by chance.
 _IDENTITY = ("config", "suite_checksum", "agent_sha256", "tools", "prompt", "versions")
@@ -59,19 +59,27 @@ class RunFolder:
         except filelock.Timeout as error:
             raise TomoriError(f"Another process is working in {self.path}.") from error
         with held:
+            for path in self.path.glob("projects/media/.*"):  # Copies that a kill cut off.
+                if _LEFTOVER.fullmatch(path.name):
+                    path.unlink()
             yield
 
     def begin(self, manifest: dict[str, Any]) -> list[Row]:
         """Start the run, or go on with it. Returns the rows that it has."""
-        rows = self.rows()
-        started = rows or any(self.unscored(p.stem).actions for p in self.path.glob("unscored/*"))
-        if not started:  # A mistyped model, say, has left nothing to mix with.
-            self.write("run.json", {"format": FORMAT} | manifest)
-        elif differences := differing(self.manifest(), json.loads(_json(manifest))):
-            raise TomoriError(
-                f"{self.path} holds a run with another configuration, so it was left alone. "
-                f"Choose another folder.\n  " + "\n  ".join(differences)
-            )
+        rows, manifest = self.rows(), json.loads(_json({"format": FORMAT} | manifest))
+        if not (self.path / "run.json").exists():
+            self.write("run.json", manifest)
+        elif differences := differing(self.manifest(), manifest):
+            unscored = list(self.path.glob("unscored/[!.]*.json"))
+            played = any(self.unscored(path.stem).actions for path in unscored)
+            if rows or played or (self.path / "episodes").exists():
+                raise TomoriError(
+                    f"{self.path} holds a run with another configuration, so it was left alone. "
+                    f"Choose another folder.\n  " + "\n  ".join(differences)
+                )
+            for path in unscored:  # A mistyped model, say, has left nothing worth keeping.
+                path.unlink()
+            self.write("run.json", manifest)
         self.write_lines(self.results, rows)
         return rows
 

@@ -1,5 +1,6 @@
 """Plays and scores episodes in this process, from any number of threads."""
 
+import copy
 import os
 import threading
 from contextlib import AbstractContextManager, nullcontext
@@ -9,10 +10,10 @@ from typing import Any, NamedTuple
 from tomori_env.backends.protocol import Backend
 from tomori_env.bench_cases.case import Case
 from tomori_env.env.mix import target_of
-from tomori_env.errors import TomoriError
+from tomori_env.errors import InfrastructureError, TomoriError
 from tomori_env.evaluation.config import RunConfig
 from tomori_env.evaluation.deliveries import packed
-from tomori_env.evaluation.episode import CutShortError, Episode, Recovery, run_episode
+from tomori_env.evaluation.episode import Episode, Recovery, run_episode
 from tomori_env.evaluation.statistics import Row
 from tomori_env.project import Project
 from tomori_env.rewards import RewardConfig, Target, score
@@ -43,6 +44,8 @@ class Played:
     row: Row | None = None
     project: Project | None = None
     renders: dict[str, bytes] = field(default_factory=dict)
+    error: Exception | None = None
+    """What retrying cannot mend, and so must stop the run."""
 
 
 class Player:
@@ -67,26 +70,29 @@ class Player:
         self._agents = agents or nullcontext()
 
     def play(self, task: Task) -> Played:
+        """Raises nothing, so that what an agent did before an error is never lost."""
+        episode = copy.deepcopy(task.earlier) or Episode()
         try:
             with self._agents:
-                case, session, episode = self._episode(task)
+                case, session = self._act(task, episode)
             scores = self._recovery.attempt(episode, lambda: self._score(case, session))
-        except CutShortError as error:
-            return Played(task, error.episode)
-        except SystemExit as error:  # It would end this thread alone, and the run would hang.
-            raise TomoriError(f"The agent tried to exit, with {error.code!r}.") from error
-        return Played(task, episode, _row(task, case, session, episode, scores), *packed(session))
+            row = _row(task, case, session, episode, scores)
+            return Played(task, episode, row, *packed(session))
+        except InfrastructureError:
+            return Played(task, episode)
+        except (Exception, SystemExit) as error:
+            episode.failures.append(repr(error))
+            exited = TomoriError(f"The agent tried to exit, with {error!r}.")
+            return Played(task, episode, error=error if isinstance(error, Exception) else exited)
 
-    def _episode(self, task: Task) -> tuple[Case, Session, Episode]:
+    def _act(self, task: Task, episode: Episode) -> tuple[Case, Session]:
         env, seed = self.env.copy(), self.config.seed_of(task.case, task.repeat)
-        earlier, recovery = task.earlier or Episode(), self._recovery
-        observation, _ = recovery.attempt(earlier, lambda: env.reset(options={"case": task.case}))
-        agent = recovery.attempt(
-            earlier, lambda: self._spec.create(env.rules, seed=seed, case=env.case)
-        )
-        options: dict[str, Any] = {"recovery": recovery, "earlier": earlier, "turn": _TOOLS}
-        episode = run_episode(env.session, observation, agent, budget=self.config.budget, **options)
-        return env.case, env.session, episode
+        attempt = self._recovery.attempt
+        observation, _ = attempt(episode, lambda: env.reset(options={"case": task.case}))
+        agent = attempt(episode, lambda: self._spec.create(env.rules, seed=seed, case=env.case))
+        options: dict[str, Any] = {"recovery": self._recovery, "episode": episode, "turn": _TOOLS}
+        run_episode(env.session, observation, agent, budget=self.config.budget, **options)
+        return env.case, env.session
 
     def _score(self, case: Case, session: Session) -> Row:
         reward = self.config.reward

@@ -20,7 +20,7 @@ from tomori_env.audio.media import write_wav
 from tomori_env.audio.tap import RenderError
 from tomori_env.errors import InfrastructureError, TomoriError
 from tomori_env.evaluation.config import RunConfig, versions
-from tomori_env.evaluation.deliveries import store
+from tomori_env.evaluation.deliveries import Shelf
 from tomori_env.evaluation.episode import Recovery
 from tomori_env.evaluation.folder import RunFolder, episode_name
 from tomori_env.evaluation.player import SCORERS, Played, Player, Task
@@ -106,8 +106,8 @@ def evaluate(
             play, threads = stack.enter_context(connected(cluster, player, retries)), concurrency
         run = RunFolder(out or new_folder(agent))
         stack.enter_context(run.locked())
-        media = wavs or (config.reward.listens if media is None else media)
-        record = _Record(run, player, run.begin(manifest), len(planned), media, wavs)
+        shelf = Shelf(run, media=wavs or (config.reward.listens if media is None else media))
+        record = _Record(run, player, run.begin(manifest), len(planned), shelf, wavs)
         pool = stack.enter_context(ThreadPool(threads))  # Its threads never hold up an exit.
         stack.callback(recovery.stop.set)
         progress(record.status)
@@ -133,7 +133,7 @@ class _Record:
     player: Player
     rows: list[Row]
     planned: int
-    media: bool
+    shelf: Shelf
     wavs: bool
     failures: list[str] = field(default_factory=list)
     cut_short_in_a_row: int = 0
@@ -156,12 +156,15 @@ class _Record:
         (case_id, repeat, _), episode = played.task, played.episode
         name = episode_name(case_id, repeat)
         if played.row is None or played.project is None:
-            self.run.add_unscored(name, episode)
+            if episode.actions or not played.error:
+                self.run.add_unscored(name, episode)
+            if played.error:
+                raise played.error
             self.failures.append(episode.failures[-1])
             self.cut_short_in_a_row += 1
             return
         case = self.player.env.suite.case(case_id)
-        stored = store(self.run, case, repeat, played.project, played.renders, self.media)
+        stored = self.shelf.store(case, repeat, played.project, played.renders)
         if self.wavs:
             project = read_project(self.run.path / stored["projects"]["delivered"])
             with suppress(RenderError):  # Its row says that it is invalid.
