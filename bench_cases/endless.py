@@ -37,6 +37,7 @@ WINDOW = 64
 """Draws choose among at most this many of the newest pools, whose songs fit the disk cache."""
 
 _VERSIONS = f"{POOL_VERSION}.{SYNTH_VERSION}.{ENGINE_VERSION}"
+_GROUP = 4
 _STEPS_PER_POOL = 100
 _WORDINGS = 10_000
 _LOCKS = 64
@@ -103,8 +104,10 @@ class EndlessSuite:
     def _pools(self, first: int) -> Iterator[tuple[SongSteps, list[Record]]]:
         """The pools that have steps which pass the filters, each with those steps."""
         for index in itertools.count(first):
-            song, place = divmod(index, POOLS_PER_SONG)
-            pool = _pool(self._first_seed + 2 * song, place)
+            # Songs take turns within a group, so that even a few pools cover several.
+            group, turn = divmod(index, _GROUP * POOLS_PER_SONG)
+            place, song = divmod(turn, _GROUP)
+            pool = _pool(self._first_seed + 2 * (group * _GROUP + song), place)
             if records := list(filter(self._selection.passes, pool.records)):
                 yield pool, records
 

@@ -133,13 +133,14 @@ def _equaliser(part: Part, parts: Sequence[Part], random: Random) -> list[Move]:
     def move(settings: dict[str, float]) -> Move:
         return Move(part.track, "ReaEQ", settings)
 
-    resonance = rules.cut_resonance(part) if random.random() < 0.8 else None
     moves = [
         move({"Gain-Low Shelf": gain(wanted_lows - lows)}),
-        resonance or move({"Gain-Band 2": gain(-9 - levels[3])}),
+        move({"Gain-Band 2": gain(-9 - levels[3])}),
         move(_mid_band(part, parts, gain, random)),
         move({"Gain-High Shelf 4": gain(wanted_highs - highs)}),
     ]
+    if (cut := rules.cut_resonance(part)) and random.random() < 0.8:
+        moves = [cut if band.amount[0] in cut.settings else band for band in moves]
     if wanted_lows < -6:
         lowest = next(hz for hz, at in zip(rules.OCTAVES_HZ, levels, strict=True) if at > -12)
         cutoff = min(max(lowest * random.uniform(0.8, 1.3), 120), 400)

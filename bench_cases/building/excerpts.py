@@ -61,9 +61,7 @@ def _merits(
 ) -> NDArray[np.float64]:
     """For each pair of windows: the tracks heard in full, plus a fraction that settles ties."""
     heard = _heard(activity, first)[:, :, None] + _heard(activity, second)[:, None, :]
-    sounding = [
-        _heard(activity.any(axis=0, keepdims=True), windows)[0] for windows in (first, second)
-    ]
+    sounding = [_heard(activity.max(axis=0)[None], windows)[0] for windows in (first, second)]
     shortest = np.minimum.outer(*sounding)
     overlap = np.minimum.outer(first[:, 1], second[:, 1]) - _WARM_UP_S
     overlap = (overlap - np.maximum.outer(first[:, 0], second[:, 0])).clip(0)

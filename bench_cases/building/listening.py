@@ -26,7 +26,7 @@ AUDIBLE = 0.002
 """The least distance of a step: twice what the paper calls negligible."""
 
 MAX_EDITED_TRACKS = 12
-MAX_SECONDS = 1800
+MAX_SECONDS = 900  # The most that `measure_audio` takes at once, and rules cover the whole song.
 _LEAST_PLAYING_S = 4
 _LEAST_HEARD_S = 2
 _QUIETEST_DBFS = -65

@@ -11,6 +11,8 @@ from tomori_env.project import Project
 
 OCTAVES_HZ = (31.5, 63, 125, 250, 500, 1000, 2000, 4000, 8000, 16000)
 RESONANCE_CUT_DB = -5.0
+MID_BAND_HZ = 1000
+"""Where a new ReaEQ has its band 3."""
 
 _CLEAR_LEAD_DB = 1.0  # Of the strongest octave over the next, so that there is one answer.
 _LEAST_GATE_RANGE_DB = 15
@@ -38,13 +40,15 @@ def gate_floor(part: Part) -> Move | None:
 
 
 def cut_resonance(part: Part) -> Move | None:
-    """A cut in the track's strongest octave, if one stands out above the bass."""
+    """A cut in the track's strongest octave, by the nearer bell, if one stands out above the bass."""
     (level, hz), (next_level, _), *_ = sorted(
         zip(octave_levels_db(part), OCTAVES_HZ, strict=True), reverse=True
     )
     if level - next_level < _CLEAR_LEAD_DB or not 125 <= hz <= 8000:
         return None
-    settings = {"Freq-Band 2": float(hz), "Gain-Band 2": RESONANCE_CUT_DB}
+    band = "Band 2" if hz < MID_BAND_HZ else "Band 3"
+    settings = {} if hz == MID_BAND_HZ else {f"Freq-{band}": float(hz)}
+    settings[f"Gain-{band}"] = RESONANCE_CUT_DB
     return Move(part.track, "ReaEQ", settings, Rule("cut_resonance"))
 
 

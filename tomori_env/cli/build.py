@@ -50,6 +50,8 @@ def command(stems: Path, out: Path, mix: Path | None, seed: int) -> None:
         steps = build_steps(song, finished, seed=seed, progress=progress)
     write_suite(out, [steps])
     click.echo(f"{_summary(steps)}\nWrote {out}")
+    if song.mix and not mix:
+        click.echo(f"The endpoint is a mix by role. To fit it instead, add: --mix {song.mix}")
 
 
 def _summary(steps: SongSteps) -> str:
