@@ -60,9 +60,8 @@ def loose_asks(change: Change, rule: Rule | None, form: Form, book: Phrasebook) 
     """
     edit = change.edit
     if rule and edit.effect == _RULED_EFFECTS[rule.name] and PAN not in change.targets:
-        slots = {"number": str(min(change.bands, default=0) + 1)}
         source = ("as_recorded",) if edit.effect and change.processed else ()
-        return [Ask(edit.track, rule.name, slots, source + _asides(change))]
+        return [Ask(edit.track, rule.name, asides=source + _asides(change))]
     if isinstance(edit, Remove):
         table = "effect" if form == "IF1" else "treatment"
         return [Ask(edit.track, "remove", {"effect": book.term(table, edit.effect)})]

@@ -93,13 +93,14 @@ def test_if1_numbers_a_band_only_if_its_frequency_could_mean_another():
 
 
 def test_the_words_do_not_give_away_a_measured_amount():
-    def cut_at(hz):
-        return Step((Insert(3, "ReaEQ", {"Freq-Band 2": hz, "Gain-Band 2": -5}),), rule=resonance)
+    def cut_at(band, hz):
+        return one(Insert(3, "ReaEQ", {f"Freq-{band}": hz, f"Gain-{band}": -5}), rule=resonance)
 
     resonance, match = Rule("cut_resonance"), Rule("match_loudness", 1)
     up, down = (one(adjust(0, None, VOLUME, by), rule=match) for by in (4, -2))
+    low, high = cut_at("Band 2", 125), cut_at("Band 3", 4000)
     for form in ("IF1", "IF2"):
-        assert request_for(cut_at(125), form) == request_for(cut_at(4000), form)
+        assert request_for(low, form) == request_for(high, form)
         assert request_for(up, form) == request_for(down, form)
 
 
