@@ -167,7 +167,12 @@ def _where(change: Change, position: int, book: Phrasebook) -> str:
     return book.term("region", shape, frequency=frequency, number=str(position + 1))
 
 
+def region_at(frequency_hz: float) -> str:
+    """Which of `REGIONS` a frequency is in."""
+    return REGIONS[bisect.bisect(_REGION_EDGES_HZ, frequency_hz)]
+
+
 def _region(band: Band) -> str:
     if band.type in _BELLS:
-        return REGIONS[bisect.bisect(_REGION_EDGES_HZ, band.frequency_hz)]
+        return region_at(band.frequency_hz)
     return "lows" if band.type is BandType.LOW_SHELF else "highs"
