@@ -67,3 +67,12 @@ def test_an_error_fails_but_keeps_earlier_edits(run, project):
 def test_a_stopped_script_writes_nothing(run, project):
     result, out = run(project, FADER + b"while true do end", "--timeout", 0.2)
     assert (result.exit_code, out.exists()) == (1, False)
+
+
+def test_dialogs_take_answers_then_their_defaults_or_are_cancelled(run, project):
+    code = b"""for _, default in ipairs({"", "7", ""}) do
+        print(reaper.GetUserInputs("Gain", 1, "dB", default)) end
+        print((select(2, reaper.get_action_context())))"""
+    lines = run(project, code, "--answer", "-3")[0].output.splitlines()
+    answers = [line for line in lines if not line.startswith("[")]
+    assert answers == ["true\t-3", "true\t7", "false\t", "/scripts/script.lua"]

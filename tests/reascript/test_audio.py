@@ -59,7 +59,8 @@ def test_renders_stay_in_their_folder(embedded, tmp_path, pattern):
         r.GetSetProjectInfo_String(0, "RENDER_FILE", [[{tmp_path}]], true)
         r.GetSetProjectInfo_String(0, "RENDER_PATTERN", "{pattern}", true)
         r.Main_OnCommand(42230, 0)
-        is(r.file_exists(select(2, r.GetSetProjectInfo_String(0, "RENDER_TARGETS", "", 0))), true)""")
+        local _, target = r.GetSetProjectInfo_String(0, "RENDER_TARGETS", "", false)
+        is(r.file_exists(target), true)""")
     assert list(tmp_path.rglob("*.wav")) == [embedded.renders / "escape.wav"]
 
 

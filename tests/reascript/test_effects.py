@@ -15,7 +15,7 @@ import pytest
 def test_effects_are_added_by_name(lua, name, title, parameters):
     results = lua(f"""
         local fx = r.TrackFX_AddByName(kick, "{name}", false, -1)
-        return fx, select(2, r.TrackFX_GetFXName(kick, fx, "")), r.TrackFX_GetNumParams(kick, fx)""")
+        return fx, select(2, r.TrackFX_GetFXName(kick, fx)), r.TrackFX_GetNumParams(kick, fx)""")
     assert results == ("0", title, str(parameters))
 
 
@@ -64,7 +64,8 @@ def test_eq_calls_address_bands_by_type(lua):
 
 def test_effects_are_moved_copied_renamed_and_deleted(lua):
     lua("""
-        r.TrackFX_AddByName(kick, "ReaEQ", false, -1) r.TrackFX_AddByName(kick, "ReaComp", false, -1)
+        r.TrackFX_AddByName(kick, "ReaEQ", false, -1)
+        r.TrackFX_AddByName(kick, "ReaComp", false, -1)
         r.TrackFX_SetEnabled(kick, 1, false)
         r.TrackFX_CopyToTrack(kick, 1, kick, 0, true)
         r.TrackFX_CopyToTrack(kick, 0, bass, 0, false)

@@ -85,7 +85,7 @@ def test_feature_probes_work(embedded):
         'while true do print("flood") end',
         '("x"):rep(1 << 30)',
         "local t = {} while true do t[#t + 1] = ('x'):rep(1e7) .. #t end",
-        'local s = ("x"):rep(1e7) while true do r.GetSetMediaTrackInfo_String(bass, "P_NAME", s, 1) end',
+        'local s = ("x"):rep(1e7) while true do r.GetSetProjectNotes(0, true, s) end',
     ],
 )
 def test_a_runaway_script_is_stopped_and_leaves_nothing(embedded, song, code):
@@ -167,8 +167,8 @@ def test_files_are_the_episodes_own_and_in_memory(embedded, song, tmp_path):
         'r.SetItemStateChunk(item, chunk:gsub("FILE ", "FILE\\t../"), false)',
         'r.SetItemStateChunk(item, chunk:gsub("FILE ", "X\\rfile ../"), false)',
         'r.SetTrackStateChunk(kick, "<TRACK\\n" .. chunk:gsub("FILE ", "FILE ../") .. ">", false)',
-        'io.open("a.rpp", "w"):write("<REAPER_PROJECT\\n", (chunk:gsub("FILE ", "FILE ../"))):close()'
-        'r.Main_openProject("a.rpp")',
+        'io.open("a.rpp", "w"):write("<REAPER_PROJECT\\n", (chunk:gsub("FILE ", "FILE ../")))'
+        ':close() r.Main_openProject("a.rpp")',
     ],
 )
 def test_media_from_elsewhere_is_refused(embedded, song, tmp_path, code):

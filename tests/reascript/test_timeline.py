@@ -159,3 +159,33 @@ def test_the_tempo_map_converts_both_ways(lua):
         near(r.TimeMap2_beatsToTime(0, 4, 4), 9) near(r.TimeMap2_beatsToTime(0, 24), 9)
         is(r.format_timestr_pos(1.25, "", 2), "1.3.50") is(r.format_timestr(62.5, ""), "1:02.500")
         near(r.parse_timestr_pos("1.3.50", 2), 1.25)""")
+
+
+def test_items_are_nudged_by_musical_units(lua):
+    lua("""
+        r.SetMediaItemSelected(r.GetMediaItem(0, 0), true)
+        r.ApplyNudge(0, 0, 0, 16, 1.1, false, 0)
+        r.SetProjectGrid(0, 1 / 8) r.ApplyNudge(0, 0, 1, 2, 1, false, 0)
+        near(r.SnapToGrid(0, 1.2), 1.25)""")
+    (item,) = lua.project.tracks[0].items
+    assert (item.position_s, item.end_s, item.takes[0].offset_s) == (2.75, 4.5, 0.25)
+
+
+def test_cropping_keeps_the_active_take_and_the_items_own_settings(lua):
+    lua("""
+        local item = r.GetMediaItem(0, 0)
+        local take = r.AddTakeToMediaItem(item)
+        r.SetMediaItemInfo_Value(item, "D_VOL", 0.5) r.SetMediaItemTakeInfo_Value(take, "D_VOL", 2)
+        r.SetActiveTake(take) r.SetMediaItemSelected(item, true) r.Main_OnCommand(40131, 0)""")
+    (item,) = lua.project.tracks[0].items
+    assert (item.gain, item.length_s, [take.gain for take in item.takes]) == (0.5, 2, [2])
+
+
+def test_stretch_and_take_markers(lua):
+    lua("""
+        local take = r.GetActiveTake(r.GetMediaItem(0, 0))
+        r.SetTakeStretchMarker(take, -1, 1, 1.5) is(r.SetTakeStretchMarker(take, -1, 0.5), 0)
+        is(select(3, r.GetTakeStretchMarker(take, 1)), 1.5)
+        is(r.DeleteTakeStretchMarkers(take, 0, 9), 2)
+        r.SetTakeMarker(take, -1, "a hit", 1) is(select(2, r.GetTakeMarker(take, 0)), "a hit")
+        r.DeleteTakeMarker(take, 0) is(r.GetNumTakeMarkers(take), 0)""")

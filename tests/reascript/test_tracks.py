@@ -135,9 +135,8 @@ def test_surface_calls_move_controls(lua):
     ("gain_db", "position"), [(-60, 79.482343), (-12, 483.949609), (0, 716), (6, 852.28698)]
 )
 def test_db2slider_gives_reapers_measured_values(lua, gain_db, position):
-    lua(
-        f"near(r.DB2SLIDER({gain_db}), {position}, 1e-5) near(r.SLIDER2DB({position}), {gain_db}, 1e-4)"
-    )
+    lua(f"near(r.DB2SLIDER({gain_db}), {position}, 1e-5)")
+    lua(f"near(r.SLIDER2DB({position}), {gain_db}, 1e-4)")
 
 
 @pytest.mark.parametrize("track", ["bass", "r.GetMasterTrack(0)"])
@@ -194,3 +193,16 @@ def test_extended_state_lasts_between_scripts(lua):
         is(select(2, r.GetProjExtState(0, "mix", "note")), "two\\nlines >")
         is(select(2, r.GetSetMediaTrackInfo_String(kick, "P_EXT:role", "", false)), "low end")
         r.DeleteExtState("mix", "note", false) is(r.HasExtState("mix", "note"), false)""")
+
+
+def test_group_membership_is_kept(lua):
+    lua('r.GetSetTrackGroupMembership(kick, "MUTE_LEAD", 6, 2)')
+    assert lua('return r.GetSetTrackGroupMembership(kick, "MUTE_MASTER", 0, 0)') == ("2",)
+
+
+def test_a_send_is_made_by_the_usual_chunk_edit(lua):
+    lua(r"""
+        local _, chunk = r.GetTrackStateChunk(bass, "", false)
+        chunk = chunk:gsub("MIDIOUT", "AUXRECV 0 0 1 0 0 0 0 0 2 -1 31 -1 ''\nMIDIOUT")
+        r.SetTrackStateChunk(bass, chunk, false)
+        is(r.GetTrackSendInfo_Value(kick, 0, 0, "I_DSTCHAN"), 2)""")

@@ -25,7 +25,12 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     default=Permissions.timeout_s,
     help="Seconds that the script may run, not counting renders.",
 )
-def command(project_file: Path, script_file: Path, out: Path, timeout_s: float) -> None:
+@click.option(
+    "--answer", "answers", multiple=True, help="What to type into each of the script's dialogs."
+)
+def command(
+    project_file: Path, script_file: Path, out: Path, timeout_s: float, answers: tuple[str, ...]
+) -> None:
     """Run the Lua ReaScript SCRIPT on the REAPER project PROJECT, with the embedded engine.
 
     Render actions write into a folder beside the output, named after it.
@@ -40,7 +45,13 @@ def command(project_file: Path, script_file: Path, out: Path, timeout_s: float) 
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    permissions = Permissions(timeout_s, renders=renders, audio_timeout_s=3600)
+    permissions = Permissions(
+        timeout_s,
+        renders=renders,
+        script_name=script_file.name,
+        answers=answers,
+        audio_timeout_s=3600,
+    )
     outcome = EmbeddedBackend().run_lua(Workspace(project), code, permissions)
     if outcome.output:
         click.echo(outcome.output.removesuffix("\n"))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
+from tomori_env.project.lazy import lazy
 from tomori_env.project.rpp import Block, line, number, tokens, unquote
 from tomori_env.project.view import Field, View, flag
 
@@ -135,12 +135,12 @@ class Envelope(View):
         scaling = ["VOLTYPE 1"] if "VOLENV" in head.partition(" ")[0] else []
         return cls.of(Block.new(head, [*lines, "DEFSHAPE 0 -1 -1", *scaling]))
 
-    @cached_property
+    @lazy
     def points(self) -> tuple[Point, ...]:
         """The points in the file's order, which a script may have left unsorted."""
         return tuple(map(_read_point, self.block.lines("PT")))
 
-    @cached_property
+    @lazy
     def timeline(self) -> tuple[Point, ...]:
         """The points in order of time."""
         return tuple(sorted(self.points, key=lambda point: point.time_s))

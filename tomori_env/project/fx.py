@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import struct
-from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from tomori_env.project.effects import PLUGINS, Parameter, Plugin
 from tomori_env.project.effects.plugin import float32
 from tomori_env.project.effects.scales import linear, switch
 from tomori_env.project.envelope import Envelope
+from tomori_env.project.lazy import lazy
 from tomori_env.project.rpp import Block, Node, ProjectError, line, number, unquote
 from tomori_env.project.view import Field, View, flag
 
@@ -62,12 +62,14 @@ class Fx(View):
     def place_of(self, key: str) -> int:
         return self.block.children.index(self.plugin_block) + (key != "BYPASS")
 
-    @cached_property
+    @lazy
     def plugin_block(self) -> Block:
-        blocks = (child for child in self.block.children if isinstance(child, Block))
-        return next(block for block in blocks if block.name in PLUGIN_BLOCKS)
+        for child in self.block.children:
+            if isinstance(child, Block) and child.name in PLUGIN_BLOCKS:
+                return child
+        raise ProjectError("an effect slot holds no plug-in")
 
-    @cached_property
+    @lazy
     def _model(self) -> _Model:
         memo = self.plugin_block.memo
         if _Model not in memo:
@@ -84,7 +86,7 @@ class Fx(View):
     def state(self) -> bytes:
         return self._model.state
 
-    @cached_property
+    @lazy
     def name(self) -> str:
         """Which plug-in this is, whatever the user has renamed it to."""
         if self.plugin:
@@ -107,12 +109,12 @@ class Fx(View):
     def active(self) -> bool:
         return not (self.bypass or self.offline)
 
-    @cached_property
+    @lazy
     def parameters(self) -> tuple[Parameter, ...]:
         """Every parameter in REAPER's order. Of an unknown plug-in, only the host's three."""
         return (*self._model.parameters, *HOST_PARAMETERS.values())
 
-    @cached_property
+    @lazy
     def controls(self) -> dict[str, Parameter]:
         """Every parameter and option, by key, parameters first and in REAPER's order."""
         options = self.plugin.options(self.state) if self.plugin else ()
@@ -120,7 +122,7 @@ class Fx(View):
         host = {f":{name}": parameter for name, parameter in HOST_PARAMETERS.items()}
         return own | host | {option.name: option for option in options}
 
-    @cached_property
+    @lazy
     def raw(self) -> dict[str, float]:
         """The raw value of each of `controls`."""
         known = (*self._model.raw, float(self.bypass), self.wet, self.delta)
@@ -151,7 +153,14 @@ class Fx(View):
             return self
         if key.startswith(":"):
             return self.replace(**{key[1:]: raw if key == ":wet" else raw >= 0.5})
-        return self.with_state(control.write(self.state, raw))
+        state = control.write(self.state, raw)
+        edited = self.with_state(state)
+        if control.format != "<I":  # Only options rename parameters, so there is little to re-read.
+            values = self.raw | {key: control.read(state)}
+            own = tuple(values.values())[: len(self._model.raw)]
+            model = edited.plugin_block.memo[_Model] = self._model._replace(state=state, raw=own)
+            edited.__dict__.update(_model=model, raw=values, controls=self.controls)
+        return edited
 
     def with_state(self, state: bytes) -> Fx:
         assert self.plugin is not None
@@ -161,7 +170,7 @@ class Fx(View):
         at = self.block.positions["<" + self.plugin_block.name][0]
         return self.of(self.block.spliced(at, at + 1, [block]))
 
-    @cached_property
+    @lazy
     def envelopes(self) -> dict[str, Envelope]:
         """Parameter envelopes by key, or by the file's own address where that is unknown."""
         blocks = self.block.blocks("PARMENV")

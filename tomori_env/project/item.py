@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from itertools import takewhile
 from typing import ClassVar
 
-from tomori_env.project.rpp import Block, guid, line, number, tokens, unquote
+from tomori_env.project.lazy import lazy
+from tomori_env.project.rpp import Block, guid, key_of, line, number, tokens, unquote
 from tomori_env.project.view import Field, Name, View, flag, integer, split_runs
 
 _SOURCE_TYPES = {"flac": "FLAC", "mp3": "MP3", "ogg": "VORBIS", "opus": "OPUS", "m4a": "VIDEO"}
@@ -35,11 +36,11 @@ class Take(View):
     pitch = Field(number, "PLAYRATE", 2)
     channel_mode = Field(integer, "CHANMODE")
 
-    @cached_property
+    @lazy
     def source(self) -> Block | None:
         return next(iter(self.block.blocks("SOURCE")), None)
 
-    @cached_property
+    @lazy
     def file(self) -> str | None:
         """The media path as the project spells it; None unless the source is a plain file."""
         lines = self.source.lines("FILE") if self.source else []
@@ -108,7 +109,7 @@ class Item(View):
     def end_s(self) -> float:
         return self.position_s + self.length_s
 
-    @cached_property
+    @lazy
     def takes(self) -> tuple[Take, ...]:
         """The takes; none for an empty item."""
         positions = self.block.positions
@@ -118,7 +119,7 @@ class Item(View):
         first, *later = split_runs(self.block, starts, len(self.block.children))
         return (Take.of(first), *map(LaterTake.of, later))
 
-    @cached_property
+    @lazy
     def active_take(self) -> Take | None:
         later = zip(self.takes[1:], self.block.lines("TAKE"), strict=False)
         chosen = [take for take, opening in later if "SEL" in tokens(opening)]
@@ -126,6 +127,17 @@ class Item(View):
 
     def with_takes(self, takes: Iterable[Take]) -> Item:
         return self.of(self.block.with_children(c for take in takes for c in take.block.children))
+
+    def with_only_take(self, index: int) -> Item:
+        take = self.takes[index]
+        if index == 0:
+            return self.with_takes([take])
+        first = self.takes[0].block
+        own = tuple(takewhile(lambda node: key_of(node) not in ("NAME", "<SOURCE"), first.children))
+        kept = (n for n in take.block.children if key_of(n) not in ("TAKE", "TAKEVOLPAN"))
+        own = tuple(node for node in own if key_of(node) != "VOLPAN")
+        levels = line("VOLPAN", self.gain, take.pan, take.gain, -1)
+        return self.of(self.block.with_children([*own, levels, *kept]))
 
 
 def source_of(file: str) -> Block:

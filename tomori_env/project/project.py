@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from tomori_env.project.item import Item
+from tomori_env.project.lazy import lazy
 from tomori_env.project.rpp import (
     Block,
     ProjectError,
@@ -148,11 +148,11 @@ class Project(View):
         lines = [text for block in self.block.blocks("RENDER_CFG") for text in block.children]
         return b"".join(base64.b64decode(text) for text in lines if isinstance(text, str))
 
-    @cached_property
+    @lazy
     def tracks(self) -> tuple[Track, ...]:
         return tuple(map(Track.of, self.block.blocks("TRACK")))
 
-    @cached_property
+    @lazy
     def master(self) -> Master:
         return Master(self.block)
 
@@ -179,7 +179,7 @@ class Project(View):
             blocks.append(track.with_receives(kept).block)
         return self.with_block(self.block.with_all("<TRACK", blocks, before=["<EXTENSIONS"]))
 
-    @cached_property
+    @lazy
     def parents(self) -> tuple[int, ...]:
         """For each track, the index of its folder track, or `MASTER`."""
         found, folders = [], list[int]()
@@ -191,12 +191,12 @@ class Project(View):
                 del folders[track.folder_depth :]
         return tuple(found)
 
-    @cached_property
+    @lazy
     def length_s(self) -> float:
         """Where the last item ends."""
         return max((item.end_s for track in self.tracks for item in track.items), default=0.0)
 
-    @cached_property
+    @lazy
     def markers(self) -> tuple[Marker, ...]:
         """Markers and regions, in the file's order."""
         found: list[Marker] = []

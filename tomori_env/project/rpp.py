@@ -7,11 +7,10 @@ import operator
 import re
 import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from tomori_env.errors import TomoriError
+from tomori_env.project.lazy import lazy
 
 MAX_DEPTH = 64
 """How deep blocks may nest. Real projects reach about 6, and a few more with FX containers."""
@@ -85,15 +84,18 @@ def guid(seed: str) -> str:
     return f"{{{uuid.uuid5(uuid.NAMESPACE_OID, ascii(seed))}}}".upper()
 
 
-@dataclass(frozen=True, eq=False)
 class Block:
-    """`<NAME arguments`, child nodes, and `>`. Blocks with the same text are equal."""
+    """`<NAME arguments`, child nodes, and `>`. Never changed. Those with the same text are equal."""
 
-    head: str
-    children: tuple[Node, ...]
-    foot: str
-    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
-    """Whatever has been derived from this block, so that unchanged blocks are read once."""
+    def __init__(self, head: str, children: tuple[Node, ...], foot: str) -> None:
+        self.head: Final = head
+        self.children: Final = children
+        self.foot: Final = foot
+        self.memo: dict[Any, Any] = {}
+        """Whatever has been derived from this block, so that unchanged blocks are read once."""
+
+    def __repr__(self) -> str:
+        return f"Block({self.head.strip()!r}, {len(self.children)} children)"
 
     @staticmethod
     def new(head: str, children: Iterable[Node] = ()) -> Block:
@@ -106,19 +108,19 @@ class Block:
     def __hash__(self) -> int:
         return hash(self.text)
 
-    @cached_property
+    @lazy
     def text(self) -> str:
         return self.head + text_of(self.children) + self.foot
 
-    @cached_property
+    @lazy
     def name(self) -> str:
         return self.head.strip(_BLANK)[1:].partition(" ")[0]
 
-    @cached_property
+    @lazy
     def arguments(self) -> list[str]:
         return [unquote(token) for token in tokens(self.head)[1:]]
 
-    @cached_property
+    @lazy
     def positions(self) -> dict[str, list[int]]:
         """Where each key (see `key_of`) stands among the children."""
         found: dict[str, list[int]] = {}
@@ -127,12 +129,12 @@ class Block:
         return found
 
     def lines(self, key: str) -> list[str]:
-        children = (self.children[position] for position in self.positions.get(key, ()))
-        return [child for child in children if isinstance(child, str)]
+        children: Any = self.children
+        return [children[at] for at in self.positions.get(key, ())] if key[:1] != "<" else []
 
     def blocks(self, name: str) -> list[Block]:
-        children = (self.children[position] for position in self.positions.get("<" + name, ()))
-        return [child for child in children if isinstance(child, Block)]
+        children: Any = self.children
+        return [children[at] for at in self.positions.get("<" + name, ())]
 
     def with_children(self, children: Iterable[Node]) -> Block:
         """This block around other children. Those that are new to it take its layout."""
@@ -145,11 +147,19 @@ class Block:
 
     def spliced(self, start: int, stop: int, nodes: Iterable[Node]) -> Block:
         """This block with `children[start:stop]` replaced."""
-        fitted = self._fitted(nodes, self.children[start:stop])
+        old = self.children[start:stop]
+        fitted = self._fitted(nodes, old)
         block = Block(self.head, self.children[:start] + fitted + self.children[stop:], self.foot)
-        if list(map(key_of, fitted)) == list(map(key_of, self.children[start:stop])):
-            block.__dict__["positions"] = self.positions
+        if list(map(key_of, fitted)) == list(map(key_of, old)):
+            block._inherit(self)
         return block
+
+    def _inherit(self, twin: Block) -> None:
+        """Take what is known of a block with the same head, and children with the same keys."""
+        known = twin.__dict__
+        for name in ("positions", "name", "arguments", "_layout"):
+            if name in known:
+                self.__dict__[name] = known[name]
 
     def with_all(self, key: str, nodes: Iterable[Node], *, before: Iterable[str] = ()) -> Block:
         """This block with `nodes` in place of its children of one key.
@@ -175,10 +185,10 @@ class Block:
         if all(map(operator.is_, children, self.children)):
             return self
         result = Block(self.head, tuple(children), self.foot)
-        result.__dict__["positions"] = self.positions
+        result._inherit(self)
         return result
 
-    @cached_property
+    @lazy
     def _layout(self) -> tuple[str, str]:
         """The indentation and line ending of this block's children."""
         indent = self.head[: len(self.head) - len(self.head.lstrip(" \t"))]
@@ -187,7 +197,9 @@ class Block:
     def _fitted(self, nodes: Iterable[Node], replaced: Iterable[Node]) -> tuple[Node, ...]:
         # An edited block stays as its file laid it out, however that was.
         heads = {node.head for node in replaced if isinstance(node, Block)}
-        return tuple(n if isinstance(n, Block) and n.head in heads else self._fit(n) for n in nodes)
+        return tuple(
+            [n if isinstance(n, Block) and n.head in heads else self._fit(n) for n in nodes]
+        )
 
     def _fit(self, node: Node) -> Node:
         indent, ending = self._layout

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from operator import is_
 from typing import ClassVar, Self
 
 from tomori_env.project.envelope import Envelope, envelopes_in
 from tomori_env.project.fx import PLUGIN_BLOCKS, Fx
 from tomori_env.project.item import Item
+from tomori_env.project.lazy import lazy
 from tomori_env.project.rpp import Block, key_of, line, number, unquote
 from tomori_env.project.view import (
     Bit,
@@ -45,7 +46,7 @@ class Send(View):
     def new(cls, source: int) -> Send:
         return cls.of(Block.new("TRACK", [f"AUXRECV {source}{cls.DEFAULTS['AUXRECV'][1:]}"]))
 
-    @cached_property
+    @lazy
     def envelopes(self) -> dict[str, Envelope]:
         return envelopes_in(self.block)
 
@@ -83,6 +84,9 @@ class Track(View):
         "LAYOUTS": '"" ""',
         "SPACER": "0",
         "VU": "2",
+        "INQ": "0 0 0 0.5 100 0 0 100",
+        "GROUP_FLAGS": "0 " * 25,
+        "GROUP_FLAGS_HIGH": "0 " * 25,
     }
 
     name = Name()
@@ -113,16 +117,16 @@ class Track(View):
         lines = [*(f"{key} {cls.DEFAULTS[key]}" for key in keys), line("TRACKID", guid)]
         return cls.of(Block.new(line("TRACK", guid), lines)).replace(name=name)
 
-    @cached_property
+    @lazy
     def guid(self) -> str:
         """Empty where a hand-written project gives none."""
         return unquote(self.fields("TRACKID")[0]) or "".join(self.block.arguments[:1])
 
-    @cached_property
+    @lazy
     def chain(self) -> Block:
         return chain_in(self.block, self.RENAMED.get("FXCHAIN", "FXCHAIN"))
 
-    @cached_property
+    @lazy
     def effects(self) -> tuple[Fx, ...]:
         return effects_in(self.chain)
 
@@ -136,18 +140,18 @@ class Track(View):
     def with_effect(self, slot: int, fx: Fx) -> Self:
         return self.with_effects((*self.effects[:slot], fx, *self.effects[slot + 1 :]))
 
-    @cached_property
+    @lazy
     def items(self) -> tuple[Item, ...]:
         return tuple(map(Item.of, self.block.blocks("ITEM")))
 
     def with_items(self, items: Iterable[Item]) -> Self:
         return self.with_block(self.block.with_all("<ITEM", [item.block for item in items]))
 
-    @cached_property
+    @lazy
     def receives(self) -> tuple[Send, ...]:
         return tuple(Send.of(run_of(self.block, self.block.children[s])) for s in self._receives)
 
-    @cached_property
+    @lazy
     def _receives(self) -> list[slice]:
         starts = self.block.positions.get("AUXRECV", [])
         return [slice(at, end_of_run(self.block, at + 1, "<AUX")) for at in starts]
@@ -164,7 +168,7 @@ class Track(View):
         rest[start:start] = [node.strip() if isinstance(node, str) else node for node in nodes]
         return self.with_block(self.block.with_children(rest))
 
-    @cached_property
+    @lazy
     def envelopes(self) -> dict[str, Envelope]:
         """The track's own envelopes, by block name: `VOLENV2`, `PANENV2`, `MUTEENV` and so on."""
         found = envelopes_in(self.block)
@@ -203,11 +207,11 @@ class Master(Track):
     def fields(self, key: str) -> list[str]:
         return super().fields(key) if self.holds(key) else self.DEFAULTS[key].split()
 
-    @cached_property
+    @lazy
     def guid(self) -> str:
         return "{00000000-0000-0000-0000-000000000000}"
 
-    @cached_property
+    @lazy
     def envelopes(self) -> dict[str, Envelope]:
         """The master's envelopes, under the names that a track's have."""
         found = envelopes_in(self.block).items()
@@ -236,11 +240,23 @@ def chain_in(block: Block, name: str) -> Block:
 
 def with_slots(chain: Block, effects: Iterable[Fx]) -> Block:
     """An FX chain with other effects."""
-    slots = sum(len(fx.block.children) for fx in effects_in(chain))
+    old, effects = effects_in(chain), tuple(effects)
+    start = len(chain.children) - sum([len(fx.block.children) for fx in old])
+    changed = [at for at, (a, b) in enumerate(zip(old, effects, strict=False)) if a is not b]
+    if len(old) == len(effects) and len(changed) == 1:
+        (at,) = changed
+        if effects[at].block.head == chain.head:  # An edit of one slot: the rest stay as read.
+            start += sum([len(fx.block.children) for fx in old[:at]])
+            stop = start + len(old[at].block.children)
+            edited = chain.spliced(start, stop, effects[at].block.children)
+            nodes_now = edited.children[start : start + len(effects[at].block.children)]
+            if all(map(is_, nodes_now, effects[at].block.children)):
+                edited.memo[Fx] = effects
+            return edited
     own = set(map(id, chain.children))
     nodes = [
         node.strip() if isinstance(node, str) and id(node) not in own else node
         for fx in effects
         for node in fx.block.children
     ]
-    return chain.with_children([*chain.children[: len(chain.children) - slots], *nodes])
+    return chain.with_children([*chain.children[:start], *nodes])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import Any, TypeAlias
 
 from tomori_env.project import MASTER, Marker, Project, Track
+from tomori_env.project.lazy import lazy
 from tomori_env.project.rpp import Block, guid
 from tomori_env.project.track import Master
 from tomori_env.reascript.files import Files
@@ -68,12 +68,12 @@ class Daw(Handle):
     def view(self, project: Project) -> None:
         self.master.view = Master.of(project.block)
 
-    @cached_property
+    @lazy
     def tracks(self) -> list[MediaTrack]:
         blocks = self.master.view.block.blocks("TRACK")
         return [MediaTrack(self, Track.of(block)) for block in blocks]
 
-    @cached_property
+    @lazy
     def _indices(self) -> dict[MediaTrack, int]:
         return {track: at for at, track in enumerate(self.tracks)} | {self.master: MASTER}
 
@@ -100,7 +100,7 @@ class Daw(Handle):
         else:
             self.__dict__.pop("_indices", None)
 
-    @cached_property
+    @lazy
     def sends(self) -> dict[MediaTrack | None, list[Route]]:
         """Each track's sends, in the order of their destinations."""
         found: dict[MediaTrack | None, list[Route]] = {}
@@ -114,7 +114,7 @@ class Daw(Handle):
         self.routed = False
         self.__dict__.pop("sends", None)
 
-    @cached_property
+    @lazy
     def markers(self) -> list[Marker]:
         return sorted(self.view.markers, key=lambda marker: marker.start_s)
 
@@ -159,17 +159,17 @@ class Daw(Handle):
     def finish(self) -> tuple[Block, tuple[Any, ...]]:
         """The project, and the rest of the workspace in the form that the parent reads."""
         root = self.commit("ReaScript: Run")
-        undo, redo = (
-            [(name, at if isinstance(at, int) else diff(at, self.original)) for name, at in points]
-            for points in (self.undo, self.redo)
-        )
+        undo, redo = self._sendable(self.undo), self._sendable(self.redo)
         return root, (tuple(self.ext_state.items()), tuple(self.files.own.items()), undo, redo)
+
+    def _sendable(self, points: History) -> list[tuple[str, Any]]:
+        return [(name, p if isinstance(p, int) else diff(p, self.original)) for name, p in points]
 
     def new_guid(self) -> str:
         """A GUID that is new to the project, and the same whenever this script runs on it."""
         return guid(f"{self._seed} {next(self._guids)}")
 
-    @cached_property
+    @lazy
     def _seed(self) -> str:
         return guid(self.original.text)
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING
 
+from tomori_env.project.lazy import lazy
 from tomori_env.project.rpp import Block, tokens, unquote
 from tomori_env.reascript.limits import MAX_KEPT_BYTES, ScriptError
 
@@ -40,11 +40,11 @@ class Files:
     def __init__(self, daw: Daw, own: dict[str, bytes]) -> None:
         self.daw, self.own = daw, own
 
-    @cached_property
+    @lazy
     def _spellings(self) -> list[str]:
         return list(dict.fromkeys(media_in(self.daw.original)))
 
-    @cached_property
+    @lazy
     def media(self) -> dict[str, str]:
         """The project's spelling of each file that it had when the script began."""
         return {absolute(file): file for file in self._spellings}

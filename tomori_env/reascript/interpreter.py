@@ -130,8 +130,9 @@ class Interpreter:
             if at >= len(values) and (at or argument.type != "ReaProject"):
                 least = sum(argument.required for argument in declared)
                 raise ScriptError(f"'reaper.{function.name}': expected {least} arguments minimum")
+            read = _READERS.get(argument.type) or _thing
             try:
-                found.append(_READERS.get(argument.type, _thing)(self, argument, value))
+                found.append(read(self, argument, value))
             except ScriptError as error:
                 raise ScriptError(
                     f"bad argument #{at + 1} to '{function.name}' ({error})"

@@ -7,13 +7,13 @@ writes them back in `sync`. So a handle survives reordering, and many edits cost
 from __future__ import annotations
 
 from bisect import insort
-from functools import cached_property
 from itertools import pairwise
 from operator import is_
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from tomori_env.project import Envelope, Fx, Item, Point, Send, Take, Track
 from tomori_env.project.envelope import is_envelope
+from tomori_env.project.lazy import lazy
 from tomori_env.project.rpp import Block, Node
 from tomori_env.project.track import chain_in, effects_in, with_slots
 from tomori_env.project.view import View
@@ -49,7 +49,7 @@ class Live(Handle, Generic[V]):
     def owns(self, envelope: Block) -> bool:
         return is_envelope(envelope)
 
-    @cached_property
+    @lazy
     def envelopes(self) -> list[TrackEnvelope]:
         blocks = (child for child in self.view.block.children if isinstance(child, Block))
         return [TrackEnvelope(self, Envelope.of(b), b) for b in blocks if self.owns(b)]
@@ -106,11 +106,11 @@ class TrackEnvelope(Handle):
         self.node, self.written = node, view
         """Without a node it is dormant: it joins the project when it is first changed."""
 
-    @cached_property
+    @lazy
     def points(self) -> list[Point]:
         return list(self.view.points)
 
-    @cached_property
+    @lazy
     def in_order(self) -> bool:
         return all(a.time_s <= b.time_s for a, b in pairwise(self.points))
 
@@ -159,6 +159,7 @@ class Chain:
             self.written = effects
 
 
+_UNOPENED = len(("daw", "view", "owner"))
 _AFTER_CHAINS = ("<ITEM", "<TRACK")
 
 
@@ -199,7 +200,7 @@ class MediaTrack(Live[Track]):
     def effects(self) -> Chain:
         return self.chain(self.view.RENAMED.get("FXCHAIN", "FXCHAIN"))
 
-    @cached_property
+    @lazy
     def items(self) -> list[MediaItem]:
         return [MediaItem(self.daw, item, self) for item in self.view.items]
 
@@ -227,7 +228,7 @@ class MediaTrack(Live[Track]):
         for item in set(old).difference(self.items) if old else ():
             item.present = False
 
-    @cached_property
+    @lazy
     def receives(self) -> list[Route]:
         tracks = self.daw.tracks
         return [
@@ -236,6 +237,8 @@ class MediaTrack(Live[Track]):
         ]
 
     def sync(self) -> Track:
+        if len(self.__dict__) == _UNOPENED:
+            return self.view
         super().sync()
         if "items" in self.__dict__:
             blocks = [item.sync().block for item in self.ordered_items()]
@@ -255,7 +258,7 @@ class MediaItem(Live[Item]):
 
     TYPE = "MediaItem"
 
-    @cached_property
+    @lazy
     def takes(self) -> list[MediaItem_Take]:
         return [MediaItem_Take(self) for _ in self.view.takes]
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from tomori_env.project.lazy import lazy
 from tomori_env.project.view import Field, View, flag, integer
 from tomori_env.reascript.limits import ScriptError, nearest
 
@@ -47,11 +47,11 @@ class Function:
     declare: Callable[[], tuple[Argument, ...]]
     returns: str
 
-    @cached_property
+    @lazy
     def arguments(self) -> tuple[Argument, ...]:
         return self.declare()
 
-    @cached_property
+    @lazy
     def results(self) -> tuple[Argument, ...]:
         types = self.returns.removeprefix("tuple[").removesuffix("]").split(", ")
         return tuple(_typed(name) for name in types if name != "None")

@@ -40,6 +40,10 @@ class Permissions:
     """Gives the one folder in which render actions may write, making it if need be."""
     prepare_audio: Callable[[], object] = lambda: None
     """Called before a script first uses media, which may have to be made or fetched."""
+    script_name: str = "script.lua"
+    """Many public scripts choose what to do by their own file name."""
+    answers: tuple[str, ...] = ()
+    """What is typed into each `GetUserInputs` dialog in turn."""
     audio_timeout_s: float = 30.0
     """The time for making audio, which does not count towards `timeout_s`."""
 

@@ -69,6 +69,13 @@ class Services:
             self.permissions.prepare_audio()
             self.prepared, self.spent_s = True, self.spent_s - (time.monotonic() - start_s)
 
+    def script_name(self) -> str:
+        return self.permissions.script_name
+
+    def typed(self, dialog: int) -> str | None:
+        """The answer to one of the script's dialogs, counted from 0."""
+        return next(iter(self.permissions.answers[dialog:]), None)
+
     def history(self, index: int) -> Patch:
         """One of the undo points, or after those, of the redo points."""
         point = (self.workspace.undo + self.workspace.redo)[index]

@@ -4,7 +4,7 @@ import marshal
 from collections.abc import Sequence
 from itertools import compress, count
 from operator import is_not
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, cast
 
 from tomori_env.project.rpp import Block, Node
 
@@ -34,6 +34,18 @@ def diff(new: Block, old: Block = _NOTHING) -> Patch:
     """The patch that makes `new` from `old`, sharing every block that they share."""
     if new is old:
         return None
+    if len(new.children) == len(old.children):
+        changed = list(compress(count(), map(is_not, new.children, old.children)))
+        if len(changed) == 1:  # The usual edit, which needs no search for moved blocks.
+            (at,) = changed
+            child, was = new.children[at], old.children[at]
+            end = len(new.children) - at - 1
+            if isinstance(child, str):
+                return new.head, new.foot, at, end, [child]
+            if isinstance(was, Block):
+                return new.head, new.foot, at, end, [(at, diff(child, was))]
+    if Block not in map(type, new.children):
+        return new.head, new.foot, 0, 0, cast(Any, list(new.children))
     start = _common(new.children, old.children)
     end = _common(new.children[start:][::-1], old.children[start:][::-1])
     between = new.children[start : len(new.children) - end]

@@ -109,6 +109,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     worker = _Worker()
     gc.freeze()
+    gc.set_threshold(10_000)
     threading.Thread(target=worker.watch, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
         while True:

@@ -110,7 +110,14 @@ class Vst:
 
 def vst_parts(block: Block) -> tuple[bytes, bytes, bytes]:
     """A VST block's header (id, pin masks and sizes), state and tail."""
-    data = b"".join(base64.b64decode(text) for text in block.children if isinstance(text, str))
+    if vst_parts not in block.memo:
+        block.memo[vst_parts] = _decode(block)
+    parts: tuple[bytes, bytes, bytes] = block.memo[vst_parts]
+    return parts
+
+
+def _decode(block: Block) -> tuple[bytes, bytes, bytes]:
+    data = b"".join([base64.b64decode(text) for text in block.children if isinstance(text, str)])
     end = 8
     for _ in ("inputs", "outputs"):
         end += 4 + 8 * struct.unpack_from("<I", data, end)[0]
@@ -123,7 +130,9 @@ def vst_parts(block: Block) -> tuple[bytes, bytes, bytes]:
 
 def with_vst_parts(block: Block, *parts: bytes) -> Block:
     """The inverse of `vst_parts`."""
-    return block.with_children(_encode(*parts))
+    edited = block.with_children(_encode(*parts))
+    edited.memo[vst_parts] = parts
+    return edited
 
 
 def _pins(count: int) -> bytes:

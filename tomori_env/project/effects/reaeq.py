@@ -80,7 +80,15 @@ def state_of(eq_bands: tuple[Band, ...], global_gain: float = 1.0) -> bytes:
 
 
 def _shape(state: bytes) -> tuple[int, tuple[BandType, ...]]:
-    return struct.unpack_from("<I", state)[0], tuple(band.type for band in bands(state))
+    size, count = struct.unpack_from("<II", state)
+    if size < _RECORD.size or 8 + size * count > len(state):
+        raise ValueError("ReaEQ's bands do not fit its state")
+    return size, _types(struct.unpack_from(f"<{f'I{size - 4}x' * count}", state, 8))
+
+
+@lru_cache(maxsize=256)
+def _types(codes: tuple[int, ...]) -> tuple[BandType, ...]:
+    return tuple(map(BandType, codes))
 
 
 @lru_cache(maxsize=256)

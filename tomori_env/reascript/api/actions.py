@@ -127,7 +127,7 @@ for _number, (_channels, _point, _selection) in {
     action(
         _number,
         f"Render {'the time selection of ' * _selection}selected tracks to "
-        f"{'mono' if _channels == 1 else 'stereo'} {_point.replace('_', '-')} stems, and mute them.",
+        f"{'mono' if _channels == 1 else 'stereo'} {_point.replace('_', '-')} stems; mute them.",
         partial(render_stems, channels=_channels, point=_point, selection=_selection),
     )
 
@@ -139,5 +139,10 @@ action(
         *(40723, 40727, 40846, 40913, 41622),
     ),
     "Only concerns the screen or playback: succeeds and does nothing.",
+    lambda daw: None,
+)
+action(
+    (1156, 1157, 40041, 40070, 40145, 40309, 40753, 40754, 41117, 41118, 41119, 41120, 41121),
+    "An option for editing with the mouse: succeeds and does nothing.",
     lambda daw: None,
 )

@@ -20,6 +20,12 @@ _MASTER_KEYS = {
     "MASTERHWOUT": "HWOUT",
 }
 """The key in the master's chunk of each of its lines in the project."""
+_TRACK_LINES = (
+    *("NAME", "PEAKCOL", "BEAT", "AUTOMODE", "VOLPAN", "MUTESOLO", "IPHASE", "PLAYOFFS", "ISBUS"),
+    *("BUSCOMP", "SHOWINMIX", "SEL", "REC", "VU", "TRACKHEIGHT", "INQ", "NCHAN", "FX", "TRACKID"),
+    *("PERF", "MIDIOUT", "MAINSEND"),
+)
+"""The lines that REAPER always gives, on which scripts' patterns rely."""
 _COUNTS = {
     "PT": "points in an envelope",
     "<ITEM": "items on a track",
@@ -114,6 +120,10 @@ def GetTrackStateChunk(
     if track.is_master:
         nodes = (_rekeyed(c, key) for c in block.children if (key := _master_key(c)))
         block = Block.new(f"TRACK {track.view.guid}", nodes)
+    for at, key in reversed(list(enumerate(_TRACK_LINES))) if not track.is_master else ():
+        if key not in block.positions:
+            before = (*_TRACK_LINES[at + 1 :], "AUXRECV", "<FXCHAIN", "<ITEM")
+            block = block.with_all(key, [f"{key} {Track.DEFAULTS[key]}"], before=before)
     return True, chunk_of(block.with_head("<TRACK"))
 
 

@@ -54,7 +54,11 @@ def _set_all(track: MediaTrack, **fields: bool) -> None:
 
 
 def _for_all(number: int, doc: str, **fields: bool) -> None:
-    action(number, doc, lambda daw: [_set_all(t, **fields) for t in (daw.master, *daw.tracks)])
+    def run(daw: Daw) -> None:
+        for track in (daw.master, *daw.tracks):
+            _set_all(track, **fields)
+
+    action(number, doc, run)
 
 
 def _for_selected(number: int, doc: str, run: Callable[[TrackEnvelope], object]) -> None:

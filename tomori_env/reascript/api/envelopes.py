@@ -79,7 +79,7 @@ def envelopes_of(owner: Owner) -> list[TrackEnvelope]:
     owners: list[Live[Any]] = [owner]
     if isinstance(owner, MediaTrack):
         owners += owner.sends
-    found = (e for holder in owners + [*owner.effects.effects] for e in holder.envelopes)
+    found = (e for holder in (*owners, *owner.effects.effects) for e in holder.envelopes)
     return [envelope for envelope in found if envelope.view.active or envelope.view.visible]
 
 

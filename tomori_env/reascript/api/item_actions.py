@@ -154,6 +154,17 @@ def _edit_at_cursor(item: MediaItem, key: str) -> None:
             VALUES.set(item, key, abs(cursor_s - edge_s))
 
 
+def _move_to_cursor(daw: Daw) -> None:
+    shift_s = daw.view.cursor_s - _span(daw)[0]
+    for item in selected_items(daw):
+        VALUES.set(item, "D_POSITION", item.view.position_s + shift_s)
+
+
+def _crop_to_take(item: MediaItem) -> None:
+    if len(item.takes) > 1:
+        item.reset(item.sync().with_only_take(active_index(item)))
+
+
 def _turn_take(item: MediaItem, step: int) -> None:
     set_active_take(item, (active_index(item) + step) % max(len(item.takes), 1))
 
@@ -188,11 +199,8 @@ for_items(
     "Remove the fades of selected items.",
     lambda item: [VALUES.set(item, key, 0) for key in ("D_FADEINLEN", "D_FADEOUTLEN")],
 )
-for_items(
-    41205,
-    "Move selected items to the cursor.",
-    lambda item: VALUES.set(item, "D_POSITION", item.daw.view.cursor_s),
-)
+action(41205, "Move selected items to the cursor, keeping their spacing.", _move_to_cursor)
+for_items(40131, "Keep only the active take of selected items.", _crop_to_take)
 for _number, _doc, _key in (
     (40509, "Fade selected items in up to the cursor.", "D_FADEINLEN"),
     (40510, "Fade selected items out from the cursor.", "D_FADEOUTLEN"),

@@ -12,7 +12,7 @@ from tomori_env.reascript.api.fx import renewed
 from tomori_env.reascript.api.track_values import CUSTOM_COLOR
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.limits import ScriptError, check_count
-from tomori_env.reascript.live import MediaItem, MediaTrack, nth
+from tomori_env.reascript.live import Live, MediaItem, MediaTrack, nth
 from tomori_env.reascript.registry import Key, Keys, ReaProject, also, api, stored
 
 
@@ -57,7 +57,7 @@ def trim_start(item: MediaItem, start_s: float) -> None:
     for take in item.takes:
         skipped_s = shift_s * take.view.play_rate
         take.view = take.view.replace(offset_s=take.view.offset_s + skipped_s)
-        owners = [take, *take.effects.effects]
+        owners: list[Live[Any]] = [take, *take.effects.effects]
         for envelope in (envelope for owner in owners for envelope in owner.envelopes):
             envelope.edit()[:] = [p._replace(time_s=p.time_s - skipped_s) for p in envelope.points]
 

@@ -45,7 +45,7 @@ def CountProjectMarkers(daw: Daw, proj: ReaProject) -> tuple[int, int, int]:
 def EnumProjectMarkers3(
     daw: Daw, proj: ReaProject, idx: int
 ) -> tuple[int, bool, float, float, str, int, int]:
-    """A marker or region by index from 0: idx + 1 (or 0), isrgn, start, end, name, number, colour."""
+    """As EnumProjectMarkers, with the colour as a last result."""
     m = nth(daw.markers, idx)
     if m is None:
         return 0, False, 0, 0, "", 0, 0
@@ -56,7 +56,7 @@ def EnumProjectMarkers3(
 def EnumProjectMarkers2(
     daw: Daw, proj: ReaProject, idx: int
 ) -> tuple[int, bool, float, float, str, int]:
-    """A marker or region (song section) by index: idx + 1 (or 0), isrgn, start, end, name, number."""
+    """A marker or region (section) by index: idx + 1 (or 0), isrgn, start, end, name, number."""
     return EnumProjectMarkers3(daw, proj, idx)[:6]
 
 
@@ -116,14 +116,14 @@ def SetProjectMarkerByIndex2(
     color: int,
     flags: int = 0,
 ) -> bool:
-    """Changes a marker or region by index. Colour 0 stays; so does an empty name unless flags is 1."""
+    """Changes a marker or region by index. Colour 0 keeps the old; so does "" unless flags is 1."""
     old = nth(daw.markers, markrgnidx)
     if old is None:
         return False
     number = old.number if IDnumber < 0 else IDnumber
-    if isrgn and (number, True) != (old.number, old.end_s is not None):
-        if number in _numbers(daw, True):
-            return False
+    renumbered = (number, True) != (old.number, old.end_s is not None)
+    if isrgn and renumbered and number in _numbers(daw, True):
+        return False
     DeleteProjectMarkerByIndex(daw, proj, markrgnidx)
     name = name or ("" if flags & 1 else old.name)
     _put(daw, _marker(number, isrgn, pos, rgnend, name, color or old.color))

@@ -179,6 +179,11 @@ def _set_chunk(effect: Effect, text: str) -> bool:
     return changed.plugin is not None
 
 
+def _refuse_modulation(subject: object, value: str) -> None:
+    if number(value):
+        raise ScriptError("parameter modulation and links are not modelled here: use an envelope")
+
+
 def _title(fx: Fx) -> str:
     return fx.plugin.title if fx.plugin else fx.name
 
@@ -203,6 +208,12 @@ _SETTINGS = Keys(
             lambda at: _option(at[0], f"BANDENABLED{at[1]}"),
             lambda at, value: _set_option(at[0], f"BANDENABLED{at[1]}", value),
         ),
+        "PARAM:": Key(
+            "Written param.0.mod.active and so on. Modulation, links and learning are not "
+            "modelled: reading gives false, and switching one on is refused.",
+            lambda _: None,
+            _refuse_modulation,
+        ),
         "FX_NAME": Key("The plug-in's own name.", lambda effect: _title(effect.view)),
         "ORIGINAL_NAME": Key("The plug-in's own name.", lambda effect: _title(effect.view)),
         "RENAMED_NAME": Key(
@@ -213,6 +224,10 @@ _SETTINGS = Keys(
         "FX_TYPE": Key("VST, JS and so on.", lambda effect: _title(effect.view).partition(":")[0]),
         "FX_IDENT": Key("The plug-in's file.", _file),
         "VST_CHUNK": Key("The plug-in's state, in base64.", _chunk, _set_chunk),
+        **{
+            name: Key("Reads as 0, and cannot be set here.", lambda _: "0")
+            for name in ("PARALLEL", "IS_INSTRUMENT", "FORCE_AUTO_BYPASS", "CHAIN_PDC_ACTUAL")
+        },
         "PDC": Key("Latency in samples. Renders make up for it, so it is 0.", lambda _: "0"),
         "CONTAINER_COUNT": Key("Containers are not opened: always false.", lambda _: None),
         "PARENT_CONTAINER": Key("Containers are not opened: always false.", lambda _: None),
@@ -223,7 +238,7 @@ _SETTINGS = Keys(
 
 def setting(name: str) -> str:
     """A named setting as `_SETTINGS` spells it."""
-    return re.sub(r"(?i)^(BANDTYPE|BANDENABLED)(?=\d)", r"\1:", name)
+    return re.sub(r"(?i)^(BANDTYPE|BANDENABLED|PARAM)(?=[\d.])", r"\1:", name)
 
 
 @fx_api((False, ""))

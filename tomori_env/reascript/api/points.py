@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
@@ -20,7 +21,7 @@ _TIME = attrgetter("time_s")
 _POINT_BYTES = 48
 
 
-def with_ex(otherwise: Any) -> Any:
+def with_ex(otherwise: Any) -> Callable[[F], F]:
     """Declare a call on points, and its `Ex` twin, which gives `otherwise` for a missing item."""
 
     def decorate(run: F) -> F:

@@ -160,7 +160,7 @@ class Job(NamedTuple):
 
 def _ranges(daw: Daw) -> list[tuple[str, float, float]]:
     view = daw.view
-    ranges = {
+    ranges: dict[int, list[tuple[str, float, float]]] = {
         0: [("", view.render_start_s, view.render_end_s)],
         1: [("", 0, max((item.view.end_s for item in all_items(daw)), default=0))],
         2: [("", *GetSet_LoopTimeRange2(daw, None, False, False))],

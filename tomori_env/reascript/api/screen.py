@@ -47,7 +47,7 @@ _CONSTANTS: list[tuple[str, str, Any, str]] = [
     ),
     ("GetMousePosition", "tuple[int, int]", (0, 0), f"{_NO_SCREEN} 0, 0."),
     ("GetThingFromPoint", "tuple[Any, str]", (None, ""), f"{_NO_SCREEN} nil."),
-    ("GetMasterTrackVisibility GetThemeColor", "int", 0, f"{_NO_SCREEN} 0."),
+    ("GetMasterTrackVisibility GetThemeColor GetEnvelopeUIState", "int", 0, f"{_NO_SCREEN} 0."),
     ("GetHZoomLevel", "float", 100, f"{_NO_SCREEN} 100 pixels a second."),
     ("my_getViewport", "tuple[int, int, int, int]", (0, 0, 1920, 1080), f"{_NO_SCREEN} full HD."),
     ("PCM_Source_BuildPeaks", "int", 0, "No waveforms are drawn, so this always gives 0."),
@@ -62,12 +62,6 @@ _CONSTANTS: list[tuple[str, str, Any, str]] = [
     ("RecursiveCreateDirectory", "int", 1, "Succeeds: a script's files need no folders."),
     ("EnumerateSubdirectories", "Any", None, "Always nil: a script's files have no folders."),
     ("AddRemoveReaScript", "int", 0, "Always 0, for failure: scripts cannot be registered."),
-    (
-        "get_action_context",
-        "tuple[bool, str, int, int, int, int, int, str]",
-        (False, "/scripts/script.lua", 0, 0, -1, -1, -1, ""),
-        "As for a script run from the action list, called /scripts/script.lua.",
-    ),
 ]
 
 
@@ -78,6 +72,18 @@ def _always(value: Any) -> Callable[[Daw], Any]:
 for _names, _returns, _value, _doc in _CONSTANTS:
     for _name in _names.split():
         FUNCTIONS[_name] = Function(_name, _always(_value), _doc, tuple, _returns)
+
+
+@api
+def get_action_context(daw: Daw) -> tuple[bool, str, int, int, int, int, int, str]:
+    """As for a script run from the action list. The second result is its path, in /scripts."""
+    return False, f"/scripts/{daw.ask('script_name')}", 0, 0, -1, -1, -1, ""
+
+
+@api
+def LocalizeString(daw: Daw, src_string: str) -> str:
+    """Returns the text as it is."""
+    return src_string
 
 
 @also("MB")
@@ -99,9 +105,13 @@ def ReaScriptError(daw: Daw, errmsg: str) -> None:
 def GetUserInputs(
     daw: Daw, title: str, num_inputs: int, captions_csv: str, retvals_csv: str
 ) -> tuple[bool, str]:
-    """Nobody is there to type, so this returns true and the default values."""
-    daw.say(f"[{title}: nobody to ask, so the defaults were used]")
-    return True, retvals_csv
+    """Nobody is there to type, so this accepts the default values, or cancels if there are none."""
+    dialog = daw.scratch["dialogs"] = daw.scratch.get("dialogs", -1) + 1
+    if (typed := daw.ask("typed", dialog)) is not None:
+        return True, typed
+    accepted = bool(retvals_csv.strip(","))
+    daw.say(f"[{title}: nobody to ask, so it was {'left as it is' if accepted else 'cancelled'}]")
+    return accepted, retvals_csv
 
 
 @api

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tomori_env.project.effects import from_db
-from tomori_env.project.view import integer
+from tomori_env.project.view import Field, integer
 from tomori_env.reascript.api.sends import GetTrackSendUIVolPan, set_send
 from tomori_env.reascript.api.track_values import CUSTOM_COLOR, VALUES
 from tomori_env.reascript.daw import Daw
-from tomori_env.reascript.limits import ScriptError
+from tomori_env.reascript.limits import ScriptError, nearest
 from tomori_env.reascript.live import MediaTrack
-from tomori_env.reascript.registry import also, api, declare
+from tomori_env.reascript.registry import api, declare, stored
 
 
 def _moved(key: str, old: float, value: float, relative: bool) -> float:
@@ -191,11 +191,36 @@ def IsTrackVisible(daw: Daw, track: MediaTrack, mixer: bool) -> bool:
     return bool(VALUES.get(track, "B_SHOWINMIXER" if mixer else "B_SHOWINTCP"))
 
 
-@also("GetSetTrackGroupMembershipHigh")
-def GetSetTrackGroupMembership(
-    daw: Daw, tr: MediaTrack, groupname: str, setmask: int, setvalue: int
-) -> int:
-    """Returns 0. Track groups and VCAs are not modelled, so joining one is refused."""
-    if setmask & setvalue or "GROUP_FLAGS" in tr.view.block.positions:
-        raise ScriptError("track groups and VCAs are not modelled here: use a folder track")
-    return 0
+_GROUP_FIELDS = [
+    *(
+        f"{control}_{role}"
+        for control in ("VOLUME", "PAN", "MUTE", "SOLO", "RECARM", "POLARITY", "AUTOMODE")
+        for role in ("LEAD", "FOLLOW")
+    ),
+    *("VOLUME_REVERSE", "PAN_REVERSE", "NO_LEAD_WHEN_FOLLOW", "WIDTH_REVERSE", "WIDTH_LEAD"),
+    *("WIDTH_FOLLOW", "VOLUME_VCA_LEAD", "VOLUME_VCA_FOLLOW", "VOLUME_VCA_FOLLOW_ISPREFX"),
+    *("MEDIA_EDIT_LEAD", "MEDIA_EDIT_FOLLOW"),
+]
+
+
+def _membership(line_key: str) -> Callable[..., int]:
+    def run(daw: Daw, tr: MediaTrack, groupname: str, setmask: int, setvalue: int) -> int:
+        name = groupname.upper().replace("MASTER", "LEAD").replace("SLAVE", "FOLLOW")
+        if name not in _GROUP_FIELDS:
+            near = nearest(name, _GROUP_FIELDS)
+            raise ScriptError(f"no group {groupname[:80]!r}; the nearest is {near!r}")
+        key = stored(Field(integer, line_key, _GROUP_FIELDS.index(name)), "")
+        old: int = key.get(tr)
+        key.write(tr, (old & ~setmask | setvalue & setmask) % 2**32)
+        return old
+
+    return run
+
+
+for _suffix, _groups in (("", "1 to 32"), ("High", "33 to 64")):
+    declare(
+        f"GetSetTrackGroupMembership{_suffix}",
+        _membership(f"GROUP_FLAGS{'_HIGH' * bool(_suffix)}"),
+        f"Sets the bits of track groups {_groups} for a role such as VOLUME_LEAD, and returns the "
+        "old ones. Groups move no other track here, and a VCA follower cannot be rendered.",
+    )

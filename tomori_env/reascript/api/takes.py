@@ -1,17 +1,23 @@
-"""Takes, their markers, and their media sources."""
+"""Takes and their media sources."""
 
 from __future__ import annotations
 
 from tomori_env.project import Take
 from tomori_env.project.item import source_of
 from tomori_env.project.midi import midi_events, ticks_per_qn
-from tomori_env.project.rpp import Block, line, number, tokens, unquote
+from tomori_env.project.rpp import Block, line, number, tokens
 from tomori_env.project.view import Field, flag, integer
 from tomori_env.reascript.api.extension_data import extension_key, guid_key
-from tomori_env.reascript.api.items import active_index, all_items, set_active_take
+from tomori_env.reascript.api.items import (
+    AddMediaItemToTrack,
+    active_index,
+    all_items,
+    set_active_take,
+)
+from tomori_env.reascript.api.tracks import insert_track, last_touched
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.files import absolute
-from tomori_env.reascript.limits import check_count
+from tomori_env.reascript.limits import ScriptError, check_count
 from tomori_env.reascript.live import Handle, MediaItem, MediaItem_Take, MediaTrack, nth
 from tomori_env.reascript.registry import Key, Keys, ReaProject, also, api, stored
 
@@ -237,69 +243,15 @@ def PCM_Source_GetSectionInfo(daw: Daw, src: PCM_source) -> tuple[bool, float, f
     return src.kind == "SECTION", number(start), _header(daw, src)[2], bool(integer(mode) & 2)
 
 
-def _stretch_markers(take: MediaItem_Take) -> list[list[float]]:
-    text = " + ".join(" ".join(tokens(text)[1:]) for text in take.view.block.lines("SM"))
-    return [[*map(number, entry.split()), 0, 0] for entry in text.split("+") if entry.strip()]
-
-
 @api
-def GetTakeNumStretchMarkers(daw: Daw, take: MediaItem_Take) -> int:
-    """How many stretch markers the take has. They can be read here, but not changed."""
-    return len(_stretch_markers(take))
-
-
-@api
-def GetTakeStretchMarker(daw: Daw, take: MediaItem_Take, idx: int) -> tuple[int, float, float]:
-    """A stretch marker's index (or -1), its position in the item, and that in the media."""
-    marker = nth(_stretch_markers(take), idx)
-    return (idx, marker[0], marker[1]) if marker else (-1, 0, 0)
-
-
-@api
-def GetNumTakeMarkers(daw: Daw, take: MediaItem_Take) -> int:
-    """How many markers the take has."""
-    return len(take.view.block.lines("TKM"))
-
-
-@api
-def GetTakeMarker(daw: Daw, take: MediaItem_Take, idx: int) -> tuple[float, str, int]:
-    """A take marker's position in the media (or -1), its name and its colour."""
-    _, time_s, name, color, *_ = (
-        *tokens(nth(take.view.block.lines("TKM"), idx) or "TKM -1"),
-        *[""] * 3,
-    )
-    return number(time_s), unquote(name), integer(color)
-
-
-def _set_markers(take: MediaItem_Take, lines: list[str]) -> None:
-    lines.sort(key=lambda text: number([*tokens(text), ""][1]))
-    take.view = take.view.with_block(take.view.block.with_all("TKM", lines, before=["<SOURCE"]))
-
-
-@api
-def SetTakeMarker(
-    daw: Daw,
-    take: MediaItem_Take,
-    idx: int,
-    nameIn: str,
-    srcposIn: float | None = None,
-    colorIn: int | None = None,
-) -> int:
-    """Changes a take marker, or adds one if the index is negative. Returns its index, or -1."""
-    lines, (time_s, _, color) = take.view.block.lines("TKM"), GetTakeMarker(daw, take, idx)
-    if idx >= len(lines):
-        return -1
-    check_count(len(lines) + 1, "markers and regions")
-    time_s = max(time_s, 0) if srcposIn is None else srcposIn
-    new = line("TKM", time_s, nameIn, color if colorIn is None else colorIn)
-    lines = [text for at, text in enumerate(lines) if at != idx] + [new]
-    _set_markers(take, lines)
-    return lines.index(new)
-
-
-@api
-def DeleteTakeMarker(daw: Daw, take: MediaItem_Take, idx: int) -> bool:
-    """Deletes a take marker."""
-    lines = take.view.block.lines("TKM")
-    _set_markers(take, [text for at, text in enumerate(lines) if at != idx])
-    return 0 <= idx < len(lines)
+def InsertMedia(daw: Daw, file: str, mode: int) -> int:
+    """Puts the project's media, or a render, at the cursor: mode 0 this track, 1 a new one."""
+    if mode not in (0, 1):
+        raise ScriptError("only modes 0 and 1 are modelled here")
+    source = PCM_Source_CreateFromFile(daw, file)
+    track = (mode == 0 and last_touched(daw)) or insert_track(daw, len(daw.tracks))
+    item = AddMediaItemToTrack(daw, track)
+    item.view = item.view.replace(position_s=daw.view.cursor_s, length_s=_header(daw, source)[2])
+    take = add_take(item, source.block)
+    take.view = take.view.replace(name=absolute(file).rpartition("/")[2])
+    return 1

@@ -15,7 +15,7 @@ from tomori_env.reascript.registry import ReaProject, also, api, stored, without
 
 _LOOP_POINTS = [stored(Field(number, "SELECTION2", at), "") for at in (0, 1)]
 _SLOWEST_BPM, _FASTEST_BPM = 1, 960
-_FRAME_RATE = 30
+FRAME_RATE = 30
 
 
 @without_project("GetCursorPosition")
@@ -182,7 +182,7 @@ def TimeMap2_GetNextChangeTime(daw: Daw, proj: ReaProject, time: float) -> float
 @api
 def TimeMap_curFrameRate(daw: Daw, proj: ReaProject) -> tuple[float, bool]:
     """The video frame rate, always 30, and false for drop-frame."""
-    return _FRAME_RATE, False
+    return FRAME_RATE, False
 
 
 @api
@@ -269,7 +269,7 @@ def _formatted(daw: Daw, time_s: float, mode: int, first: int) -> str:
         beats, bar, *_ = TimeMap2_timeToBeats(daw, None, time_s)
         return f"{bar + first}.{math.floor(beats * 100 + 1e-6) / 100 + first:.2f}"
     if mode == 5:
-        seconds, frames = divmod(math.floor(time_s * _FRAME_RATE + 1e-6), _FRAME_RATE)
+        seconds, frames = divmod(math.floor(time_s * FRAME_RATE + 1e-6), FRAME_RATE)
         return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{frames:02}"
     if mode == 4:
         return str(round(time_s * daw.view.sample_rate))
@@ -305,5 +305,5 @@ def parse_timestr_pos(daw: Daw, buf: str, modeoverride: int) -> float:
         return TimeMap2_beatsToTime(daw, None, beats, int(bar) - 1)
     if modeoverride == 5:
         clock, _, frames = buf.rpartition(":")
-        return parse_timestr(daw, clock) + number(frames) / _FRAME_RATE
+        return parse_timestr(daw, clock) + number(frames) / FRAME_RATE
     return number(buf) / daw.view.sample_rate if modeoverride == 4 else parse_timestr(daw, buf)

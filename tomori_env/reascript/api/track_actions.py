@@ -179,6 +179,11 @@ for_tracks(
 )
 for_tracks(40535, "Take selected tracks' effects offline.", partial(_set_offline, offline=True))
 for_tracks(40536, "Put selected tracks' effects online.", partial(_set_offline, offline=False))
+for_tracks(
+    41726,
+    "Toggle multichannel metering on selected tracks.",
+    lambda track: VALUES.set(track, "I_VUMODE", VALUES.get(track, "I_VUMODE") ^ 2),
+)
 for_tracks(1041, "Make selected tracks folders, or plain tracks again.", _toggle_folder)
 for_tracks(
     1042,

@@ -116,7 +116,7 @@ STRINGS = Keys(
     {
         "P_NAME": _NAME._replace(get=lambda track: None if track.is_master else track.view.name),
         "GUID": guid_key(Field(unquote, "TRACKID"))._replace(get=lambda track: track.view.guid),
-        "P_ICON": stored(Field(unquote, "TRACKIMGFN"), "The track's icon.")._replace(set=None),
+        "P_ICON": stored(Field(unquote, "TRACKIMGFN"), "The track's icon."),
         "P_TCP_LAYOUT": stored(Field(unquote, "LAYOUTS", 0), "Its layout in the track list."),
         "P_MCP_LAYOUT": stored(Field(unquote, "LAYOUTS", 1), "Its layout in the mixer."),
         "P_RAZOREDITS": extension_key("razor edits", "Razor edit areas: kept, with no effect."),

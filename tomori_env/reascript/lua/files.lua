@@ -97,7 +97,7 @@ files.io = {
   open = open,
   stdout = console,
   stderr = console,
-  popen = shared.absent("io.popen"),
+  popen = function() error("io.popen is not available to scripts here", 2) end,
   input = function(file) input = opened(file, "r") or input return input end,
   output = function(file) output = opened(file, "w") or output return output end,
   lines = function(path, format) return assert(opened(path, "r") or input):lines(format) end,

@@ -1,5 +1,6 @@
 -- Joins the sandbox to the engine in Python. No Python object is ever handed to a script.
 local call, service, sandbox = ...
+collectgarbage("stop") -- Nothing that is made before the script is garbage.
 
 -- Handles are light userdata, as in REAPER. The address of a live upvalue is a unique one.
 local serials, cells = setmetatable({}, { __mode = "k" }), {}
@@ -37,4 +38,6 @@ function host.lookup(name, module)
   return native
 end
 
-return load(sandbox, nil, "b")(host), mint, serials
+local run = load(sandbox, nil, "b")(host)
+collectgarbage("restart")
+return run, mint, serials

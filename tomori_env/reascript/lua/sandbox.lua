@@ -7,13 +7,12 @@
 --   names()         the names of all API functions
 --   lacking(name)   a sentence for a script that has called a function that does not exist
 --   write(text)     takes the script's output
---   module(name)    the function of a file beside this one: "order", "show", "files" or "array"
+--   module(name)    the function of a file beside this one, loaded only if the script needs it
 --   read_file(path), write_file(path, text or nil)   the script's own files
 --   serials         optional: a number for each handle, to stand for its address
 local host = ...
 
 local MAX_OUTPUT, MAX_RESULTS, MAX_CYCLES = 65536, 64, 300
-local EPOCH = 1735689600 -- 2025-01-01, UTC
 
 local error, getmetatable, setmetatable, load, next = error, getmetatable, setmetatable, load, next
 local pcall, rawget, rawset, select, tostring, type = pcall, rawget, rawset, select, tostring, type
@@ -60,23 +59,6 @@ local function text_of(value)
   return type(value) .. ": " .. address(value)
 end
 
-local function pinned_format(pattern, ...)
-  local values, at = pack(...), 0
-  if type(pattern) == "string" and find(pattern, "%%[-%d.]*[ps]") then
-    pattern = gsub(pattern, "(%%[-+ #%d.]*)(.)", function(flags, kind)
-      if kind == "%" then return end
-      at = at + 1
-      if kind == "p" then
-        values[at] = values[at] == nil and "(null)" or address(values[at])
-        return flags .. "s"
-      elseif kind == "s" and REFERENCES[type(values[at])] then
-        values[at] = text_of(values[at])
-      end
-    end)
-  end
-  return rethrow(pcall(format, pattern, unpack(values, 1, values.n)))
-end
-
 local written = 0
 
 local function write(text)
@@ -94,8 +76,6 @@ local function clock()
   return seconds
 end
 
-local function now() return EPOCH + math.floor(clock()) end
-
 local function load_text(chunk, name, _, ...)
   if select("#", ...) > 0 then return load(chunk, name, "t", (...)) end
   return load(chunk, name, "t", env)
@@ -105,8 +85,8 @@ local function from(name, member)
   return function(...) return module(name)[member](...) end
 end
 
-local function absent(name)
-  return function() error(name .. " is not available to scripts here", 2) end
+local function library(name, member)
+  return setmetatable({}, { __index = function(_, key) return module(name)[member][key] end })
 end
 
 local deferred, at_exit, EXIT = {}, {}, {}
@@ -160,33 +140,16 @@ env = {
   require = from("files", "require"),
   coroutine = copy(coroutine),
   utf8 = copy(utf8),
-  string = copy(string, { dump = false, format = pinned_format }),
+  string = copy(string, { dump = false, format = from("pinned", "format") }),
   table = copy(table, { sort = from("order", "sort") }),
-  math = copy(math, { randomseed = function(seed, more) return math.randomseed((tonumber(seed) or 0) // 1, more or 0) end }),
+  math = copy(math, { randomseed = from("pinned", "randomseed") }),
   package = { config = "/\n;\n?\n!\n-\n", path = "./?.lua", cpath = "", loaded = {}, preload = {} },
-  io = setmetatable({}, { __index = function(_, name) return module("files").io[name] end }),
-  gfx = setmetatable({}, {
-    __index = function(_, name)
-      if name == "quit" then return function() end end
-      error("gfx." .. text_of(name) .. " is not available: scripts have no window here", 2)
-    end,
-  }),
-  os = {
-    clock = clock,
-    difftime = os.difftime,
-    time = function(date) return date and os.time(date) or now() end,
-    date = function(pattern, time) return os.date((gsub(pattern or "%c", "^!?", "!")), time or now()) end,
-    getenv = function() end,
-    remove = from("files", "remove"),
-    rename = from("files", "rename"),
-    tmpname = function() return "/tmp/lua_" .. address({}) end,
-    exit = function() error(EXIT) end,
-    execute = absent("os.execute"),
-  },
-  debug = {
-    traceback = function(message) return message or "" end,
-    getinfo = function() return { source = "@/scripts/script.lua", short_src = "script", currentline = -1 } end,
-  },
+  io = library("files", "io"),
+  gfx = library("pinned", "gfx"),
+  collectgarbage = from("pinned", "collectgarbage"),
+  setmetatable = from("pinned", "setmetatable"),
+  os = library("pinned", "os"),
+  debug = library("pinned", "debug"),
 }
 env._G = env
 
@@ -197,28 +160,14 @@ function env.print(...)
   write(concat(values, "\t") .. "\n")
 end
 
-function env.collectgarbage(option)
-  if option == "count" then return 1024.0 end
-  if option == nil or option == "collect" then collectgarbage() end
-  return 0
-end
-
 function env.getmetatable(value)
   if type(value) == "string" then return { __index = env.string } end
   return type(value) == "table" and getmetatable(value) or nil
 end
 
--- A finalizer would run at no set time, perhaps after the script and its limits: none is registered.
-function env.setmetatable(value, metatable)
-  local finalizer = type(metatable) == "table" and rawget(metatable, "__gc") or nil
-  if finalizer then rawset(metatable, "__gc", nil) end
-  local ok, result = pcall(setmetatable, value, metatable)
-  if finalizer then rawset(metatable, "__gc", finalizer) end
-  return rethrow(ok, result)
-end
-
 shared.env, shared.module, shared.serials, shared.address = env, module, serials, address
-shared.text_of, shared.write, shared.rethrow, shared.absent = text_of, write, rethrow, absent
+shared.text_of, shared.write, shared.rethrow = text_of, write, rethrow
+shared.clock, shared.EXIT = clock, EXIT
 
 local function show(value)
   if type(value) == "table" then return module("show")(value) end
