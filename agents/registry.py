@@ -23,6 +23,7 @@ BASELINES = {
 }
 MODELS = {
     "openai": "openai:OpenAIAgent",
+    "sb3": "sb3:SB3Agent",
 }
 """Agents named `KIND:MODEL`. The model is their first argument."""
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 __all__ = ["TomoriMixEnv"]
 
 gymnasium.register("TomoriMix-v0", entry_point="tomori_env.env:TomoriMixEnv")
+gymnasium.register("TomoriMixNumeric-v0", entry_point="tomori_env.env.numeric:TomoriMixNumericEnv")
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,12 @@
 
 import click
 
+from tomori_env.cli._ppo import ppo
+
 
 @click.group()
 def command() -> None:
     """Train a policy, which then runs as an agent."""
+
+
+command.add_command(ppo)

@@ -1,5 +1,6 @@
 """The edits that a policy makes when it has no number to go by. The amounts are model-written."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -20,6 +21,11 @@ class Stride(NamedTuple):
         value = max(value, self.low)
         value = value * self.size**steps if self.multiplies else value + self.size * steps
         return round(min(max(value, self.low), self.high), 2)
+
+    def between(self, start: float, end: float) -> float:
+        """The steps from one value to another; negative, if they go down."""
+        start, end = max(start, self.low), max(end, self.low)
+        return math.log(end / start, self.size) if self.multiplies else (end - start) / self.size
 
 
 _BAND = Stride(4, -24, 12)

@@ -1,0 +1,98 @@
+"""A frozen sentence encoder, and how like each move's descriptions it finds a text."""
+
+import threading
+import tomllib
+from functools import lru_cache
+from importlib import resources
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from cachetools import cached
+from numpy.typing import NDArray
+
+from tomori_env.errors import TomoriError, import_extra
+
+Vector: TypeAlias = NDArray[np.float32]
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DESCRIPTIONS: dict[str, list[str]] = tomllib.loads(
+    (resources.files(__package__) / "descriptions.toml").read_text("utf-8")
+)
+
+_DEPTHS = (1 / 12, 3 / 4, 1)
+"""The layers that are pooled. The last alone blurs opposites, which an early one keeps apart."""
+_MOST_TOKENS = 128
+_REMEMBERED = 20_000
+_SHARPNESS, _RIDGE = 1.5, 0.1
+
+
+class Meaning(NamedTuple):
+    """A text in numbers, all between -1 and 1."""
+
+    embedding: Vector
+    """Of unit length."""
+    likeness: Vector
+    """To each list of `DESCRIPTIONS`: 1 for a text that is in it, 0 for one in another."""
+
+
+class Encoder:
+    """A transformers model, on the CPU. It remembers texts, and threads may share it."""
+
+    def __init__(self, name: str) -> None:
+        self._torch = import_extra("torch", "ppo")
+        transformers = import_extra("transformers", "ppo")
+        try:
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+            self._model = transformers.AutoModel.from_pretrained(name, dtype="float32").eval()
+        except (OSError, ValueError) as error:
+            raise TomoriError(f"Cannot load the sentence encoder {name}: {error}") from error
+        self._lock = threading.Lock()
+        pooled = np.concatenate([self._pooled(texts) for texts in DESCRIPTIONS.values()])
+        self._centre = pooled.mean(axis=0)
+        self._described = self._embeddings(pooled)
+        self.size: int = self._described.shape[1]
+        # Kernel ridge regression from the descriptions to their lists.
+        lists = np.eye(len(DESCRIPTIONS)).repeat([*map(len, DESCRIPTIONS.values())], axis=0)
+        gram = self._kernel(self._described) + _RIDGE * np.eye(len(lists))
+        self._weights = np.linalg.solve(gram, lists).astype(np.float32)
+        self.meaning = lru_cache(_REMEMBERED)(self._meaning)
+
+    def __deepcopy__(self, memo: object) -> "Encoder":
+        return self
+
+    def _meaning(self, text: str) -> Meaning:
+        # Alone, since padding in a batch would make the last digits depend on other texts.
+        (embedding,) = self._embeddings(self._pooled([text]))
+        return Meaning(embedding, (self._kernel(embedding) @ self._weights).clip(-1, 1))
+
+    def _pooled(self, texts: list[str]) -> Vector:
+        """The mean over tokens, of shape (texts, layers, width)."""
+        with self._lock, self._torch.inference_mode():
+            tokens = self._tokenizer(
+                [text.lower() for text in texts],
+                padding=True,
+                truncation=True,
+                max_length=_MOST_TOKENS,
+                return_tensors="pt",
+            )
+            states = self._model(**tokens, output_hidden_states=True).hidden_states
+        layers = np.stack([states[round(depth * (len(states) - 1))].numpy() for depth in _DEPTHS])
+        mask = tokens["attention_mask"].numpy().astype(np.float32)
+        shares = mask / mask.sum(axis=1, keepdims=True).clip(1)
+        pooled: Vector = np.einsum("lbtw,bt->blw", layers, shares)
+        return pooled
+
+    def _embeddings(self, pooled: Vector) -> Vector:
+        layers = pooled - self._centre
+        layers /= np.linalg.norm(layers, axis=2, keepdims=True) * len(_DEPTHS) ** 0.5 + 1e-9
+        return layers.reshape(len(pooled), -1)
+
+    def _kernel(self, embeddings: Vector) -> Vector:
+        kernel: Vector = np.exp(_SHARPNESS * (embeddings @ self._described.T - 1))
+        return kernel
+
+
+@cached({}, condition=threading.Condition())
+def open_encoder(name: str) -> Encoder:
+    """The process's one encoder of that name or folder."""
+    return Encoder(name)
