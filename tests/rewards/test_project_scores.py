@@ -206,6 +206,18 @@ def test_every_change_of_content_is_a_node_and_nothing_else_is(after, described)
     assert Difference.between(BEFORE, after).describe() == described
 
 
+def test_a_save_on_another_system_changes_nothing():
+    text = (
+        "<REAPER_PROJECT\n<TRACK {A}\n<FXCHAIN\nBYPASS 0 0 0\n"
+        '<VST "VST: ReaFir (Cockos)" reafir.dll 0 "" 1\nAAAA\n>\n>\n'
+        "<ITEM\nLENGTH 1\n<SOURCE MIDI\nE 0 90 3c 60\n>\n>\n>\n>\n"
+    )
+    saved = text.replace(".dll", ".vst.so").replace("\n", "\r\n")
+    edited = saved.replace("AAAA", "AAAB").replace("3c", "3d")
+    found = (Difference.between(Project.parse(text), Project.parse(t)) for t in (saved, edited))
+    assert [len(difference.changes) for difference in found] == [0, 2]
+
+
 def test_weights_make_a_weighted_mean():
     config = RewardConfig(project=1, audio=0, accuracy=3)
     assert result(RIGHT, fader(BEFORE, 1, -1.5), config).reward == pytest.approx(0.5 / 4)

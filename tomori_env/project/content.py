@@ -16,7 +16,7 @@ from tomori_env.project.envelope import Envelope
 from tomori_env.project.fx import Fx
 from tomori_env.project.item import Item
 from tomori_env.project.project import MASTER, Project
-from tomori_env.project.rpp import Block, number, tokens
+from tomori_env.project.rpp import Block, number, text_of, tokens
 from tomori_env.project.track import Send, Track
 from tomori_env.project.view import integer
 
@@ -204,7 +204,8 @@ def _fx_settings(fx: Fx) -> Mapping[str, Setting]:
         settings = {k: _setting(k, fx.controls[k].scale, raw) for k, raw in fx.raw.items()}
         settings["offline"] = str(fx.offline)
         if fx.plugin is None:
-            settings["state"] = "".join(fx.plugin_block.text.split())
+            # The head names the plug-in's file, which differs from one system to another.
+            settings["state"] = _unspaced(text_of(fx.plugin_block.children))
         elif isinstance(fx.plugin.container, Vst):
             settings["pins"] = vst_parts(fx.plugin_block)[0][8:-12].hex()
         fx.block.memo[Part] = settings
@@ -254,10 +255,18 @@ def _take_summary(item: Item) -> str:
     if take is None:
         return ""
     # REAPER may respell a path on saving, so only the file's name counts.
-    source = PureWindowsPath(take.file).name if take.file else take.source and take.source.text
-    extras = [c.text for c in take.block.children if isinstance(c, Block) and c is not take.source]
+    source = PureWindowsPath(take.file).name if take.file else ""
+    blocks = (c for c in take.block.children if isinstance(c, Block))
+    extras = [_unspaced(c.text) for c in blocks if not (take.file and c is take.source)]
     playback = (take.gain, take.pan, take.offset_s, take.play_rate, take.pitch, take.channel_mode)
-    return str((len(item.takes), source, playback, extras, take.block.lines("SM")))
+    return str(
+        (len(item.takes), source, playback, extras, _unspaced("".join(take.block.lines("SM"))))
+    )
+
+
+def _unspaced(text: str) -> str:
+    """Indentation and line ends change when REAPER saves."""
+    return "".join(text.split())
 
 
 _NEW_TRACK = Track.new("")
