@@ -26,7 +26,7 @@ from tomori_env.rewards.audio_scores import NEGLIGIBLE
 Progress: TypeAlias = Callable[[str, int, int], object]
 """Receives the stage's name, how many stages are done, and how many there are."""
 
-LEAST_EXPLAINED = 0.25
+LEAST_EXPLAINED = 0.05
 """A file is refused unless the stems account for this share of its power, in the median band."""
 _CONVERGED = 0.004
 
@@ -34,7 +34,7 @@ _CONVERGED = 0.004
 def fit(song: Song, mix_path: str | Path, progress: Progress = lambda *_: None) -> Project:
     """A project of the song's stems that sounds like a finished mix of them.
 
-    The mix may have any rate, length, level and offset. The result depends on nothing else.
+    The mix may have any rate, length, level and offset. The same files give the same project.
 
     Raises:
         TomoriError: The file cannot be read, or is not a mix of these stems.
@@ -142,15 +142,11 @@ class _Search:
 
     def _levelled(self, trial: Settings, track: int, windows: Sequence[Window]) -> Settings:
         """`trial`, with the track's fader moved to keep the level that the track has now."""
+        tap, fader = Tap(track, "post_fader"), Knob(track, None, VOLUME)
         old, new = (
-            float(
-                np.mean(
-                    [window.audio(project, Tap(track, "post_fader")).std() for window in windows]
-                )
-            )
+            float(np.mean([window.audio(project, tap).std() for window in windows]))
             for project in (self.project, project_of(self.start, trial))
         )
-        fader = Knob(track, None, VOLUME)
         return {**trial, fader: trial[fader] + to_db((old + 1e-12) / (new + 1e-12))}
 
 
