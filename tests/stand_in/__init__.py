@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -44,3 +45,10 @@ def has_ended(pid):
         return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] == "Z"
     except (ProcessLookupError, FileNotFoundError):
         return True
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()

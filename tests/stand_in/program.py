@@ -15,6 +15,7 @@ from tomori_env.reascript.api.takes import PCM_source, source_of
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.files import media_in
 from tomori_env.reascript.limits import ScriptError
+from tomori_env.reascript.live import MediaTrack
 from tomori_env.reascript.registry import api
 from tomori_env.reascript.script import Permissions, Workspace
 from tomori_env.reascript.services import Services
@@ -45,8 +46,12 @@ end })
 
 
 def dialog():
-    time.sleep(600)
-    os._exit(1)
+    """Wait, as for a click, until there is a file called `dismissed` in the home folder."""
+    deadline = time.monotonic() + 300
+    while not Path("~/dismissed").expanduser().exists():
+        time.sleep(0.02)
+        if time.monotonic() > deadline:
+            os._exit(1)
 
 
 class Tab(Daw):
@@ -78,7 +83,7 @@ class Tab(Daw):
 
 
 class Program:
-    """Quirks: `old`, `nag`, `recording`, `hangs_in_render`, `louder` and `other_scale`."""
+    """Quirks: old, nag, recording, hangs_in_render, louder, other_scale, asks and crashes."""
 
     def __init__(self, quirks=()):
         self.quirks, self.tabs = quirks, [Tab()]
@@ -116,6 +121,10 @@ class Program:
             if daw.project.block != daw.saved:
                 dialog()
             self.replace([])
+        elif command == 40065 and "asks" in self.quirks:
+            dialog()
+        elif command == 40065 and "crashes" in self.quirks:
+            os._exit(139)
         elif command == 42230:
             target = Path(daw.view.render_file, daw.view.render_pattern + ".wav")
             if target.exists() or "hangs_in_render" in self.quirks:
@@ -167,6 +176,16 @@ class Program:
         @api
         def PCM_Source_CreateFromFile(daw, path: "str") -> "PCM_source":
             return PCM_source(source_of(path))
+
+        @api
+        def TrackFX_GetOffline(daw, track: "MediaTrack", slot: "int") -> "bool":
+            fx = track.effects.effects[slot].view
+            return fx.offline or not fx.plugin
+
+        @api
+        def TrackFX_GetNumParams(daw, track: "MediaTrack", slot: "int") -> "int":
+            effects = track.effects.effects[slot : slot + 1]
+            return sum(len(fx.view.parameters) for fx in effects if fx.view.plugin)
 
         @api
         def ExecProcess(daw, line: "str", timeout: "int") -> "str":

@@ -2,6 +2,7 @@
 
 import time
 
+from tomori_env.project import PLUGINS
 from tomori_env.project.media_paths import media_name, with_files
 from tomori_env.project.rpp import Block, key_of, tokens
 
@@ -46,5 +47,7 @@ def _respelled(node):
         if found and isinstance(found[0], str):
             found = [" ".join([found[0], *tokens(default)[len(tokens(found[0])) :]])]
         ordered += found or [default] * (" " in default)
-    head = node.head.strip()[1:].replace(".dll ", ".vst.so ")
+    head = node.head.strip()[1:]
+    if any(plugin.container.matches(node) for plugin in PLUGINS.values()):
+        head = head.replace(".dll ", ".vst.so ")
     return Block.new(head, ordered + rest)

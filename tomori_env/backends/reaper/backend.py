@@ -15,7 +15,7 @@ from tomori_env.audio.tap import MIX, Tap
 from tomori_env.backends.reaper import rendering
 from tomori_env.backends.reaper.command import Command, SilenceError
 from tomori_env.backends.reaper.install import Launcher, find_reaper
-from tomori_env.backends.reaper.link import EndedError, Link
+from tomori_env.backends.reaper.link import BridgeError, EndedError, Link
 from tomori_env.backends.reaper.records import Record
 from tomori_env.backends.reaper.scripting import Script
 from tomori_env.errors import InfrastructureError, TomoriError
@@ -73,7 +73,7 @@ class ReaperBackend:
                 with self._command(record.id) as command:
                     outcome = script.run(command, code)
             except InfrastructureError as error:
-                if self._unresolved or not script.running:
+                if not (script.running and isinstance(error, BridgeError)):
                     record.note({"error": str(error), "output": script.output})
                     raise
                 outcome = script.cut_short(crashed=isinstance(error, EndedError))
@@ -128,8 +128,9 @@ class ReaperBackend:
                     self._link.close()
                 else:
                     self._unresolved = command
-            if is_silent:
+            if isinstance(error, BridgeError):
                 self._check_resolved()
+            if is_silent:
                 raise SilenceError(f"{error} {_DIALOG}, so it was stopped.") from error
             raise
 

@@ -7,17 +7,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from tomori_env.backends.reaper.link import EndedError, Link
+from tomori_env.backends.reaper.link import BridgeError, EndedError, Link
 from tomori_env.errors import InfrastructureError
 from tomori_env.project import Project, ProjectError, read_project, write_project
 from tomori_env.project.rpp import Block
 
 
-class SilenceError(InfrastructureError):
+class SilenceError(BridgeError):
     """REAPER did not answer in time."""
 
 
-class RefusalError(InfrastructureError):
+class RefusalError(BridgeError):
     """A call raised an error in REAPER."""
 
 
@@ -49,7 +49,9 @@ class Command:
             yield self
             self._exchange({"answer": []}, "closing the project tab", self.step_s)
         finally:
-            awaited.unlink(missing_ok=True)
+            while awaited.exists():
+                with suppress(PermissionError):  # On Windows, while the bridge is looking at it.
+                    awaited.unlink()
 
     def settle(self, seconds: float) -> bool:
         """Wait for the bridge to finish a command that was broken off."""
@@ -94,7 +96,7 @@ class Command:
         self.link.send(message)
         while reply := self.link.receive(self.deadline):
             if self._note_end(reply) and (reply["problem"] or "answer" not in message):
-                raise InfrastructureError(f"The bridge failed while {doing}: {reply['problem']}")
+                raise BridgeError(f"The bridge failed while {doing}: {reply['problem']}")
             if reply.get("question") in (None, "ready"):
                 self.deadline = outer
                 return reply

@@ -35,7 +35,11 @@ class Handle:
     serial: int
 
 
-class EndedError(InfrastructureError):
+class BridgeError(InfrastructureError):
+    """A failure on REAPER's side."""
+
+
+class EndedError(BridgeError):
     """REAPER, or the connection to it, is gone."""
 
 

@@ -24,8 +24,7 @@ class Record:
     def __init__(self, records: Path | None, code: str, before: Project) -> None:
         self.id = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid4().hex[:8]}"
         self.folder = (records or cache_folder() / "reaper-records") / self.id
-        self.folder.mkdir(parents=True)
-        (self.folder / "script.lua").write_bytes(encoded(code))
+        self._write("script.lua", code)
         self.keep_project("before", before)
         self._facts: dict[str, object] = {"format": FORMAT, "id": self.id}
         self.note({"status": "unresolved", "project_folder": str(before.folder.absolute())})
@@ -36,7 +35,7 @@ class Record:
         write_project(project, self.folder / f"{name}.rpp")
 
     def keep_parameters(self, name: str, rows: object) -> None:
-        (self.folder / f"parameters-{name}.json").write_text(json.dumps(rows))
+        self._write(f"parameters-{name}.json", json.dumps(rows))
 
     def conclude(self, outcome: Outcome) -> None:
         self.keep_project("after", outcome.workspace.project)
@@ -45,7 +44,11 @@ class Record:
 
     def note(self, facts: Mapping[str, object]) -> None:
         self._facts |= facts
-        (self.folder / "result.json").write_text(json.dumps(self._facts, indent=1))
+        self._write("result.json", json.dumps(self._facts, indent=1))
+
+    def _write(self, name: str, text: str) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)  # Another process may have trimmed it.
+        (self.folder / name).write_bytes(encoded(text))
 
 
 def _trim(records: Path) -> None:

@@ -1,4 +1,4 @@
-"""Renders by REAPER. It renders only the master, so a tap is a project rewired to play just that."""
+"""Renders by REAPER. A tap is rendered as the mix of a project rewired to play just that."""
 
 from collections.abc import Iterable
 from itertools import islice

@@ -43,11 +43,11 @@ def _group(original: list[Node], loaded: list[Node], saved: list[Node]) -> list[
     """What takes the place of `saved`, which are the children that share one key."""
     if loaded == saved and not original:
         return []
-    sources = _sources(original, loaded)
     if loaded == saved and len(original) == len(saved):
         return original
+    sources = _sources(original, loaded)
     earlier = {_guid(node): node for node in sources if _guid(node)}
-    merged = []
+    merged: list[Node] = []
     for node in saved:
         twin = loaded[0] if len(loaded) == len(saved) == 1 else earlier.get(_guid(node))
         source = sources.get(twin or "")

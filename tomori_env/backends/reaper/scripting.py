@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tomori_env.audio.media import Audio
 from tomori_env.audio.tap import RenderError, Tap
@@ -95,7 +95,9 @@ class Script:
             return self._stopped(error if status == "stopped" else _TOO_LARGE)
         self.record.keep_parameters("after", command.call("parameters")[0])
         after = self._workspace_after()
-        return Outcome(after, status, self.output, tuple(results), error, self.services.heard_audio)
+        heard = self.services.heard_audio
+        ending: Literal["ok", "error"] = "ok" if status == "ok" else "error"
+        return Outcome(after, ending, self.output, tuple(results), error, heard)
 
     def cut_short(self, *, crashed: bool) -> Outcome:
         """The outcome of a script that took REAPER with it."""
@@ -270,7 +272,7 @@ class Script:
             for at, value in enumerate(read)
         ]
 
-    def _for_lua(self, value: object) -> object:
+    def _for_lua(self, value: object) -> Any:
         if isinstance(value, Handle | list):
             return self._lua.lua.table()
         return encoded(value) if isinstance(value, str) else value

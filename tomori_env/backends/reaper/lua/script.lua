@@ -8,12 +8,18 @@ local output = assert(io.open(places.folder .. "/output", "ab"))
 local function answered(ok, audio_s, ...)
   if ok then limits.extend(audio_s) end
   limits.paused = false
-  if not ok then limits.stop(audio_s) end
+  if not ok then limits.stop("it broke off a call to the bridge") end
   return ...
+end
+
+local function has_room(levels)
+  return levels == 0 or select(2, pcall(has_room, levels - 1)) == true
 end
 
 -- Python answers true and values, false and an error, or nil and why the script must stop.
 local function ask(...)
+  -- An overflow in the middle of a conversation would leave each side waiting for the other.
+  if not has_room(40) then error("stack overflow", 0) end
   limits.paused = true
   return answered(pcall(post.ask, ...))
 end
