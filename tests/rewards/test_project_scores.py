@@ -41,6 +41,13 @@ def test_graph_f1_of_an_insert(delivered, graph_f1, node_f1, link_f1):
     assert [scores["graph_f1"], scores["node_f1"], scores["link_f1"]] == expected
 
 
+def test_any_high_pass_is_the_right_direction_for_an_inserted_one():
+    reference = insert(BEFORE, 1, "ReaEQ", {"BANDENABLED4": 1, "Freq-High Pass 5": 130})
+    assert (
+        result(reference, insert(BEFORE, 1, "ReaEQ", {"BANDENABLED4": 1})).scores["graph_f1"] == 1
+    )
+
+
 def test_two_empty_graphs_score_one_and_leave_the_rest_absent():
     assert result(BEFORE, BEFORE).scores == {"graph_f1": 1}
 

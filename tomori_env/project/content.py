@@ -118,7 +118,7 @@ def track_parts(project: Project, index: int, keys: Mapping[int, str]) -> dict[A
     for fx, (name, count) in zip(
         track.effects, counted(f.name for f in track.effects), strict=True
     ):
-        neutral_fx = _neutral(fx.plugin) if fx.plugin else {}
+        neutral_fx = _neutral(fx.plugin, bool(fx.raw.get("BANDENABLED4"))) if fx.plugin else {}
         active = heard and fx.active and fx.wet > 0 and track.fx_enabled
         parts[Address(key, "effect", name, count)] = Part(_fx_settings(fx), neutral_fx, active, fx)
         for control, envelope in fx.envelopes.items():
@@ -213,9 +213,11 @@ def _fx_settings(fx: Fx) -> Mapping[str, Setting]:
 
 
 @cache
-def _neutral(plugin: Plugin) -> Mapping[str, Setting]:
-    """REAPER's defaults, but with no reverb or echo yet, as in the paper's construction."""
+def _neutral(plugin: Plugin, high_pass: bool) -> Mapping[str, Setting]:
+    """REAPER's defaults, but with no reverb, echo or low cut yet, as the paper constructs them."""
     fx = Fx.new(plugin, "")
+    if high_pass:
+        fx = fx.with_raw("Freq-High Pass 5", 0)
     return _fx_settings(fx.with_raw("Wet", 0) if plugin.name in ("ReaVerbate", "ReaDelay") else fx)
 
 

@@ -80,7 +80,8 @@ def _deliver(desk: Desk, _: DeliverArguments) -> str:
 
 INSPECT_PROJECT = Tool(
     "inspect_project",
-    "Read the tracks, routing, effects and their settings. [n] is a parameter's index.",
+    "Read the tracks, routing, effects and their settings. [n] is a parameter's index. Controls "
+    "not listed are at their defaults: EQ gains 0 dB, high-pass off.",
     InspectArguments,
     _inspect,
 )

@@ -105,7 +105,8 @@ def _render(desk: Desk, arguments: AudioArguments) -> str:
 
 MEASURE_AUDIO = Tool(
     "measure_audio",
-    "Measure loudness, peak, crest factor, level percentiles, band levels, width and correlation.",
+    "Measure loudness, peak, crest factor, band levels, width, correlation, and level percentiles "
+    "of the active (not silent) time.",
     MeasureArguments,
     _measure,
     hears=True,

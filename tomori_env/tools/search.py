@@ -40,11 +40,12 @@ def _effect_text(plugin: Plugin) -> str:
         f'{plugin.name}: {plugin.doc} Add it with TrackFX_AddByName(track, "{name}", false, -1). '
         "TrackFX_SetParam takes the raw value:"
     ]
-    said: set[object] = set()
+    firsts: dict[object, int] = {}
     for index, parameter in enumerate(fx.parameters):
-        repeated = (parameter.doc, parameter.scale) in said
-        lines.append(f"[{index}] {parameter.name}{'' if repeated else _explained(parameter)}")
-        said.add((parameter.doc, parameter.scale))
+        first = firsts.setdefault((parameter.doc, parameter.scale), index)
+        text = _explained(parameter) if first == index else f"as [{first}]"
+        default = parameter.scale.formatted(parameter.default)
+        lines.append(f"[{index}] {parameter.name}: {text}, default {default}")
     options = plugin.options(fx.state)[:2]
     lines += [
         f'TrackFX_SetNamedConfigParm(track, fx, "{option.name[:-1]}n", "1"), n from 0: {option.doc}'
@@ -56,8 +57,7 @@ def _effect_text(plugin: Plugin) -> str:
 def _explained(parameter: Parameter) -> str:
     scale = parameter.scale
     law = f"{scale.unit or 'value'} = {scale.law}, " if scale.law != "raw" else ""
-    default = scale.formatted(parameter.default)
-    return f": {parameter.doc} {law}raw {scale.minimum:g}..{scale.maximum:g}, default {default}"
+    return f"{parameter.doc} {law}raw {scale.minimum:g}..{scale.maximum:g}"
 
 
 @cache
