@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
-from tomori_env.bench_cases.edits import Difficulty, Kind
+from tomori_env.bench_cases.edits import Difficulty, Edit, Kind
 from tomori_env.project import Project
 
 Form: TypeAlias = Literal["IF0", "IF1", "IF2"]
@@ -44,6 +44,8 @@ class Case:
     """The indices of the tracks that are silent, or all but, in the scored stretches."""
     wording: int = 0
     """Endless suites ask for one step in many ways, which this numbers."""
+    edits: tuple[Edit, ...] = field(repr=False, compare=False, default=())
+    """What `solution` does, in physical units. Empty where the step is a script."""
     prepare_audio: Callable[[], None] = field(repr=False, compare=False, default=lambda: None)
     """Makes or finds the song's audio, and verifies it. Call it before rendering."""
 

@@ -117,5 +117,6 @@ class SongSteps:
             excerpts=record.excerpts,
             silent_tracks=frozenset(record.silent_tracks),
             wording=wording,
+            edits=() if isinstance(record.step, Script) else record.step.edits,
             prepare_audio=partial(ensure_audio, self.song),
         )
