@@ -110,3 +110,14 @@ def test_arrays(lua):
         for at = 0, 15 do wave[2 * at + 1] = math.cos(2 * math.pi * 3 * at / 16) end
         wave.fft(16, true) near(wave[7], 8) near(wave[5], 0)
         wave.ifft(16, true) near(wave[1], 16)""")
+
+
+def test_glued_items_sound_as_they_did(embedded):
+    embedded("""
+        r.SetMediaItemSelected(r.GetMediaItem(0, 0), true) r.Main_OnCommand(40932, 0)
+        is(r.CountTrackMediaItems(kick), 4)
+        r.SetMediaItemInfo_Value(r.GetTrackMediaItem(kick, 1), "D_VOL", 0.5)""")
+    before = embedded.project
+    embedded("r.Main_OnCommand(40362, 0) is(r.CountTrackMediaItems(kick), 1)")
+    mixes = [embedded.backend.render(project, 0, 2) for project in (before, embedded.project)]
+    np.testing.assert_allclose(*mixes, atol=1e-6)

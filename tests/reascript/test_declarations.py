@@ -64,7 +64,7 @@ def random_call(rng):
     ]
     if function.name.startswith("Main_OnCommand"):
         values[0] = str(rng.choice(list(ACTIONS)))
-    return f"pcall(function() r.{function.name}({', '.join(values)}) end)"
+    return f"print(select(2, pcall(function() r.{function.name}({', '.join(values)}) end)))"
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -74,6 +74,7 @@ def test_random_calls_leave_a_project_that_parses_and_a_worker_that_lives(embedd
         calls = "\n".join(random_call(rng) for _ in range(60))
         outcome = embedded.attempt(f"pcall(function() {BUSY} end) {calls}", timeout_s=60)
         assert outcome.status == "ok", calls
+        assert "failed in the engine" not in outcome.output
 
 
 def test_reading_real_projects_and_setting_their_chunks_back_changes_nothing(embedded, shared):

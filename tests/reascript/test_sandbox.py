@@ -141,6 +141,13 @@ def test_nothing_leads_out_of_the_sandbox(lua):
         is(pcall(require, "python"), false) is(require("os"), os)""")
 
 
+def test_a_tampered_file_gives_a_plain_error(embedded):
+    embedded("""
+        local file = io.open("f", "w"):write("x")
+        file.path = {}
+        is(type(select(2, pcall(file.close, file))), "string")""")
+
+
 def test_files_are_the_episodes_own_and_in_memory(embedded, song, tmp_path):
     secret = tmp_path / "secret.lua"
     secret.write_text("return 'secret'")

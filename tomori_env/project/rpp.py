@@ -85,7 +85,7 @@ def guid(seed: str) -> str:
 
 
 class Block:
-    """`<NAME arguments`, child nodes, and `>`. Never changed. Those with the same text are equal."""
+    """`<NAME arguments`, child nodes, and `>`. Never changed. Equal if their text is."""
 
     def __init__(self, head: str, children: tuple[Node, ...], foot: str) -> None:
         self.head: Final = head

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from lupa import lua54
 
@@ -46,7 +46,7 @@ def _bytecode(name: bytes) -> bytes:
 class Interpreter:
     """Runs one script. `stop` ends it at once, whatever it is doing."""
 
-    def __init__(self, stop: Callable[[str], None]) -> None:
+    def __init__(self, stop: Callable[[str], NoReturn]) -> None:
         self.stop = stop
         self.daw: Daw = None  # type: ignore[assignment]  # Set by `run`: the state is made ahead.
         self.things: list[Handle] = []
@@ -87,10 +87,12 @@ class Interpreter:
                     return True, *map(encoded, FUNCTIONS)
                 case b"lacking", function:
                     return True, encoded(lacking(decoded(function)))
-                case b"read_file", path:
+                case b"read_file", bytes(path):
                     return True, self.daw.files.read(decoded(path))
-                case b"write_file", path, data:
+                case b"write_file", bytes(path), bytes() | None as data:
                     self.daw.files.write(decoded(path), data)
+                case _:
+                    return False, b"a file's path and contents must be strings"
         except ScriptStopped as limit:
             self.stop(str(limit))
         except ScriptError as error:
@@ -118,7 +120,8 @@ class Interpreter:
             return False, encoded(f"'reaper.{function.name}': {error}")
         except (ArithmeticError, LookupError, ValueError, struct.error) as error:
             return False, encoded(f"'reaper.{function.name}' cannot use these values: {error}")
-        raise AssertionError("stop() does not return")
+        except Exception as error:  # No Python object may reach Lua, not even an exception.
+            return False, encoded(f"'reaper.{function.name}' failed in the engine: {error!r}")
 
     def arguments(self, function: Function, values: tuple[Any, ...]) -> list[Any]:
         declared, found = function.arguments, []

@@ -54,6 +54,7 @@ class Worker:
         self.output = cast(IO[bytes], self.process.stdout)
         self.held: set[tuple[int, int]] = set()
         self.characters = 0
+        self.started = False
         self.root: Block | None = None
 
     def run(self, root: Block, request: tuple[Any, ...], answer: Callable[..., Any]) -> Any:
@@ -63,12 +64,14 @@ class Worker:
         send(self.input, (number, None if known else self._tree(root, number), *request))
         while True:
             kind, *message = receive(self.output)
+            self.started = True
             if kind == "ask":
                 send(self.input, answer(*message))
             elif kind == "stopped":
                 return kind, *message
             elif kind == "done":
-                *report, patch, changes = message
+                *report, patch, added_characters, changes = message
+                self.characters += added_characters
                 self.root = patched(patch, root)
                 if patch:
                     self._adopt(self.root, root, number)
@@ -124,8 +127,10 @@ class Pool:
                 reply = worker.run(root, request, answer)
             except (EOFError, BrokenPipeError) as error:
                 code = worker.process.wait()
-                if worker.root is None and code == 1:
-                    raise InfrastructureError("The Lua worker failed to start.") from error
+                if not worker.started:
+                    raise InfrastructureError(
+                        f"The Lua worker did not start (status {code})."
+                    ) from error
                 reply = ("stopped", f"it brought down the Lua engine (exit status {code})", "")
             finally:
                 if reply and reply[0] == "done":

@@ -12,9 +12,9 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
-from tomori_env.project.rpp import Block
+from tomori_env.project.rpp import Block, ProjectError
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.interpreter import Interpreter
 from tomori_env.reascript.limits import ScriptError, ScriptStopped
@@ -42,9 +42,10 @@ class _Worker:
         status, error, results = self.interpreter.run(daw, code)
         try:
             self.root, changes = daw.finish()
-        except ScriptStopped as limit:
-            self.stop(str(limit))
-        reply = ("done", status, daw.printed(), results, error, diff(self.root, root), changes)
+        except ProjectError as fault:
+            self.stop(f"it left a project that cannot be saved ({fault})")
+        report = status, daw.printed(), results, error
+        reply = ("done", *report, diff(self.root, root), daw.spent, changes)
         with self.lock:
             self.deadline = math.inf
             send(self.output, reply)
@@ -79,7 +80,7 @@ class _Worker:
             raise ScriptError(answer)
         return answer
 
-    def stop(self, reason: str) -> None:
+    def stop(self, reason: str) -> NoReturn:
         """End the script and this process, which no `pcall` can prevent."""
         with self.lock, suppress(OSError):
             daw = self.interpreter.daw
@@ -87,10 +88,10 @@ class _Worker:
         os._exit(0)
 
     def watch(self) -> None:
-        parent = os.getppid()
+        parent, nowhere = os.getppid(), os.open(os.devnull, os.O_WRONLY)
         for tick in range(sys.maxsize):
             if tick % 20 == 0:  # Needs no GIL, so it ends the process even if this thread starves.
-                faulthandler.dump_traceback_later(_STUCK_S, exit=True)
+                faulthandler.dump_traceback_later(_STUCK_S, file=nowhere, exit=True)
             time.sleep(_TICK_S)
             if os.getppid() != parent:
                 os._exit(0)
@@ -112,6 +113,7 @@ def serve() -> None:
     gc.set_threshold(10_000)
     threading.Thread(target=worker.watch, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
+        send(worker.output, ("running",))
         while True:
             worker.run(*receive(worker.input))
     os._exit(0)

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 from tomori_env.audio.media import Audio
 from tomori_env.audio.tap import RenderError, Tap
@@ -286,5 +286,5 @@ def _blocks(points: Sequence[UndoPoint]) -> History:
     return [(point.description, point.project.block) for point in points]
 
 
-def _stop(reason: str) -> None:
+def _stop(reason: str) -> NoReturn:
     raise ScriptStopped(reason)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from tomori_env.project import Item, Track
 from tomori_env.project.effects import from_db
 from tomori_env.reascript.api import takes
+from tomori_env.reascript.api.accessors import CalculateNormalization
 from tomori_env.reascript.api.actions import select_time, selection
 from tomori_env.reascript.api.fx import renewed
 from tomori_env.reascript.api.items import (
@@ -23,7 +24,8 @@ from tomori_env.reascript.api.items import (
     set_active_take,
     trim_start,
 )
-from tomori_env.reascript.api.rendering import CalculateNormalization
+from tomori_env.reascript.api.nudging import grid_lines
+from tomori_env.reascript.api.rendering import glue_items
 from tomori_env.reascript.api.timeline import SetEditCurPos2
 from tomori_env.reascript.api.track_actions import insertion_point
 from tomori_env.reascript.api.tracks import insert_copies, insert_track, last_touched, select_tracks
@@ -83,6 +85,11 @@ def _split_at_selection(daw: Daw) -> None:
             select_where(daw, _in_selection)
         _split(daw, start_s, "right")
         _split(daw, end_s, "left")
+
+
+def _split_at_all(item: MediaItem, times: Iterable[float]) -> None:
+    for time_s in sorted(times):
+        item = SplitMediaItem(item.daw, item, time_s) or item
 
 
 def _duplicate(daw: Daw) -> None:
@@ -228,6 +235,17 @@ action(
     40759, "Split at the cursor, selecting right.", lambda d: _split(d, d.view.cursor_s, "right")
 )
 action(40061, "Split items at the time selection.", _split_at_selection)
+for_items(
+    40931,
+    "Split selected items at markers.",
+    lambda item: _split_at_all(item, (marker.start_s for marker in item.daw.markers)),
+)
+for_items(
+    40932,
+    "Split selected items at the grid.",
+    lambda item: _split_at_all(item, grid_lines(item.daw, item.view.position_s, item.view.end_s)),
+)
+action(40362, "Glue (render) each track's selected items into one.", glue_items)
 action(41295, "Duplicate selected items.", _duplicate)
 action(40698, "Copy selected items, for this script.", partial(_copy, cut=False))
 action(40699, "Cut selected items, for this script.", partial(_copy, cut=True))

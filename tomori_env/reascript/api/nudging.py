@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 from tomori_env.project.rpp import number
 from tomori_env.project.tempo import TempoMap
 from tomori_env.project.view import Field, flag
 from tomori_env.reascript.api.items import VALUES, copy_item, selected_items, trim_start
 from tomori_env.reascript.api.timeline import FRAME_RATE, SetEditCurPos2
 from tomori_env.reascript.daw import Daw
-from tomori_env.reascript.limits import ScriptError
+from tomori_env.reascript.limits import ScriptError, check_count
 from tomori_env.reascript.live import MediaItem
 from tomori_env.reascript.registry import ReaProject, api, stored
 
@@ -47,6 +49,14 @@ def SnapToGrid(daw: Daw, proj: ReaProject, time_pos: float) -> float:
     """The time of the nearest grid line, without swing."""
     tempo, grid_qn = TempoMap.of(daw.view), _GRID_QN.get(daw)
     return tempo.time_at(round(tempo.qn_at(time_pos) / grid_qn) * grid_qn)
+
+
+def grid_lines(daw: Daw, start_s: float, end_s: float) -> list[float]:
+    """The times of the grid lines in a range."""
+    tempo, grid_qn = TempoMap.of(daw.view), _GRID_QN.get(daw)
+    first, last = (math.ceil(tempo.qn_at(at) / grid_qn) for at in (start_s + 1e-9, end_s - 1e-9))
+    check_count(last - first, "items on a track")
+    return [tempo.time_at(index * grid_qn) for index in range(first, last)]
 
 
 def _later(daw: Daw, time_s: float, unit: int, amount: float, item: MediaItem | None) -> float:

@@ -1,4 +1,4 @@
-"""Audio accessors and renders. The worker says what is wanted, and the parent makes it."""
+"""Renders. The worker says what is wanted, and the parent makes it."""
 
 from __future__ import annotations
 
@@ -6,145 +6,25 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from tomori_env.project import Item, Project, Track
+from tomori_env.project import Project, Track
 from tomori_env.project.item import source_of
-from tomori_env.project.rpp import Block, guid
-from tomori_env.reascript.api.items import AddMediaItemToTrack, all_items, selected_items
-from tomori_env.reascript.api.takes import PCM_source, add_take
+from tomori_env.project.rpp import guid
+from tomori_env.reascript.api.items import (
+    AddMediaItemToTrack,
+    DeleteTrackMediaItem,
+    all_items,
+    selected_items,
+)
+from tomori_env.reascript.api.takes import add_take
 from tomori_env.reascript.api.timeline import GetSet_LoopTimeRange2
 from tomori_env.reascript.api.tracks import GetTrackName, insert_track, selected_tracks
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.files import absolute
 from tomori_env.reascript.limits import ScriptError
-from tomori_env.reascript.live import Handle, MediaItem_Take, MediaTrack
-from tomori_env.reascript.registry import ReaperArray, Samples, api
+from tomori_env.reascript.live import MediaItem, MediaTrack
 from tomori_env.reascript.wire import diff
 
 _SUBTYPES = {8: "PCM_U8", 16: "PCM_16", 24: "PCM_24", 32: "FLOAT", 64: "DOUBLE"}
-_MAX_ARRAY = 2**22
-
-
-class AudioAccessor(Handle):
-    """The audio of a track or take, as it was when the accessor was made or last updated."""
-
-    TYPE = "AudioAccessor"
-
-    def __init__(self, subject: MediaTrack | MediaItem_Take) -> None:
-        self.subject = subject
-        self.update()
-
-    def update(self) -> None:
-        self.track = self.current()
-        daw = self.subject.daw
-        if isinstance(self.subject, MediaTrack):
-            root, index = daw.sync().block, daw.index(self.subject)
-        else:
-            root, index = Project.new().with_tracks([self.track]).block, 0
-        self.number: int = daw.ask("listen", diff(root, daw.original), index)
-
-    def current(self) -> Track:
-        """What is heard: the track, or the bare take at time 0 on a track of its own."""
-        if isinstance(self.subject, MediaTrack):
-            return self.subject.sync()
-        take, item = self.subject.view, self.subject.owner.view
-        lines = ["POSITION 0", f"LENGTH {item.length_s}", f"LOOP {item.loop:d}"]
-        lines += [t.strip() for k in ("SOFFS", "PLAYRATE", "CHANMODE") for t in take.block.lines(k)]
-        bare = Item.of(Block.new("ITEM", [*lines, *take.block.blocks("SOURCE")]))
-        return Track.new(guid("take")).with_items([bare])
-
-
-@api
-def CreateTrackAudioAccessor(daw: Daw, track: MediaTrack) -> AudioAccessor:
-    """Gives access to a track's samples before its effects, in project time."""
-    return AudioAccessor(track)
-
-
-@api
-def CreateTakeAudioAccessor(daw: Daw, take: MediaItem_Take) -> AudioAccessor:
-    """Gives access to a take's samples before volume, fades and effects. Time 0 is its start."""
-    return AudioAccessor(take)
-
-
-@api
-def DestroyAudioAccessor(daw: Daw, accessor: AudioAccessor) -> None:
-    """Frees an accessor."""
-    accessor.present = False
-
-
-@api
-def GetAudioAccessorStartTime(daw: Daw, accessor: AudioAccessor) -> float:
-    """Where the accessor's audio starts, in seconds."""
-    return min((item.position_s for item in accessor.track.items), default=0)
-
-
-@api
-def GetAudioAccessorEndTime(daw: Daw, accessor: AudioAccessor) -> float:
-    """Where the accessor's audio ends, in seconds."""
-    items = accessor.track.items or [item.view for item in all_items(daw)]
-    return max((item.end_s for item in items), default=0)
-
-
-@api
-def AudioAccessorStateChanged(daw: Daw, accessor: AudioAccessor) -> bool:
-    """Whether the track's items, or the take, have changed since the accessor last read them."""
-    return not accessor.subject.alive or accessor.current().items != accessor.track.items
-
-
-@api
-def AudioAccessorUpdate(daw: Daw, accessor: AudioAccessor) -> None:
-    """Makes the accessor follow the project as it now is."""
-    if accessor.subject.alive:
-        accessor.update()
-
-
-@api
-def AudioAccessorValidateState(daw: Daw, accessor: AudioAccessor) -> bool:
-    """Updates the accessor, and returns whether its audio had changed."""
-    changed = AudioAccessorStateChanged(daw, accessor)
-    AudioAccessorUpdate(daw, accessor)
-    return changed
-
-
-@api
-def GetAudioAccessorHash(daw: Daw, accessor: AudioAccessor) -> str:
-    """Text that changes when the accessor's items do."""
-    return guid("".join(item.block.text for item in accessor.track.items))
-
-
-@api
-def GetAudioAccessorSamples(
-    daw: Daw,
-    accessor: AudioAccessor,
-    samplerate: int,
-    numchannels: int,
-    starttime_sec: float,
-    numsamplesperchannel: int,
-    samplebuffer: ReaperArray,
-) -> Samples:
-    """Fills a reaper.new_array with interleaved samples. Returns 1, 0 if silent, or -1 on error."""
-    if min(samplerate, numchannels, numsamplesperchannel) < 1:
-        return None
-    if numchannels * numsamplesperchannel > _MAX_ARRAY:
-        raise ScriptError(f"the limit is {_MAX_ARRAY:,} samples in one call")
-    request = samplerate, numchannels, starttime_sec, numsamplesperchannel
-    data: bytes = daw.ask("samples", accessor.number, *request)
-    return data
-
-
-@api
-def CalculateNormalization(
-    daw: Daw, source: PCM_source, normalizeTo: int, target_db: float, start: float, end: float
-) -> float:
-    """The linear gain that takes media to a level: normalizeTo 0 LUFS-I, 1 RMS, 2 peak.
-
-    Start and end are seconds in the media; 0 and 0 mean all of it.
-    """
-    if normalizeTo not in (0, 1, 2):
-        raise ScriptError("only 0 (LUFS-I), 1 (RMS) and 2 (peak) can be measured here")
-    if source.file is None:
-        return 1
-    level_db: float | None = daw.ask("levels", source.file, start, end)[normalizeTo]
-    return 1 if level_db is None else 10 ** ((target_db - level_db) / 20)
 
 
 class Job(NamedTuple):
@@ -210,12 +90,14 @@ def render_stats(daw: Daw) -> str:
     return ";".join(parts)
 
 
-def _render(daw: Daw, jobs: list[Job], channels: int, subtype: str, rate: int) -> list[str]:
+def _render(
+    project: Project, daw: Daw, jobs: list[Job], channels: int, subtype: str, rate: int
+) -> list[str]:
     if not jobs:
         raise ScriptError(
             "there is nothing to render: the time range is empty, or no track is chosen"
         )
-    patch = diff(daw.sync().block, daw.original)
+    patch = diff(project.block, daw.original)
     files: list[str] = daw.ask("render", patch, list(map(tuple, jobs)), channels, subtype, rate)
     daw.scratch["rendered"] = {job.path: file for job, file in zip(jobs, files, strict=True)}
     for file in files:
@@ -226,10 +108,15 @@ def _render(daw: Daw, jobs: list[Job], channels: int, subtype: str, rate: int) -
 def _add_track(daw: Daw, index: int, job: Job, file: str, name: str) -> MediaTrack:
     track = insert_track(daw, index)
     track.view = track.view.replace(name=name)
-    item = AddMediaItemToTrack(daw, track)
+    _add_item(track, job, file)
+    return track
+
+
+def _add_item(track: MediaTrack, job: Job, file: str) -> MediaItem:
+    item = AddMediaItemToTrack(track.daw, track)
     item.view = item.view.replace(position_s=job.start_s, length_s=job.end_s - job.start_s, loop=0)
     add_take(item, source_of(file))
-    return track
+    return item
 
 
 def render_project(daw: Daw) -> None:
@@ -242,7 +129,9 @@ def render_project(daw: Daw) -> None:
     if view.render_channels not in (1, 2):
         raise ScriptError("RENDER_CHANNELS must be 1 or 2 here")
     jobs, subtype = _jobs(daw), _SUBTYPES.get([*config[4:], 24][0], "PCM_24")
-    files = _render(daw, jobs, view.render_channels, subtype, view.render_rate or view.sample_rate)
+    files = _render(
+        daw.sync(), daw, jobs, view.render_channels, subtype, view.render_rate or view.sample_rate
+    )
     for job, file in zip(jobs, files, strict=True) if view.render_adds & 1 else ():
         _add_track(daw, len(daw.tracks), job, file, posixpath.basename(job.path)[:-4])
 
@@ -255,10 +144,25 @@ def render_stems(daw: Daw, channels: int, point: str, selection: bool) -> None:
     tracks = [track for track in selected_tracks(daw) if end_s > 0]
     names = [f"stem-{daw.new_guid()[1:9]}.wav" for _ in tracks]
     jobs = [Job(n, daw.index(t), point, start_s, end_s) for n, t in zip(names, tracks, strict=True)]
-    files = _render(daw, jobs, channels, "FLOAT", daw.view.sample_rate)
+    files = _render(daw.sync(), daw, jobs, channels, "FLOAT", daw.view.sample_rate)
     for track, job, file in zip(tracks, jobs, files, strict=True):
         stem = _add_track(daw, daw.index(track), job, file, f"{GetTrackName(daw, track)[1]} - stem")
         if point == "post_fx":
             stem.view = stem.view.replace(gain=track.view.gain, pan=track.view.pan)
         stem.view = stem.view.replace(selected=True)
         track.view = track.view.replace(mute=True, selected=False)
+
+
+def glue_items(daw: Daw) -> None:
+    """Replace each track's selected items with one render of them."""
+    for track in daw.tracks:
+        if items := [item for item in track.ordered_items() if item.view.selected]:
+            alone = Track.new(guid("glue")).with_items(item.sync() for item in items)
+            span = items[0].view.position_s, max(item.view.end_s for item in items)
+            job = Job(f"glued-{daw.new_guid()[1:9]}.wav", 0, "pre_fx", *span)
+            project = Project.new().with_tracks([alone])
+            (file,) = _render(project, daw, [job], 2, "FLOAT", daw.view.sample_rate)
+            for item in items:
+                DeleteTrackMediaItem(daw, track, item)
+            glued = _add_item(track, job, file)
+            glued.view = glued.view.replace(selected=True)

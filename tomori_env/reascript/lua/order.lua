@@ -41,12 +41,30 @@ local function keys_of(items)
   return keys
 end
 
+-- The first key that is a number or else a string, or nil.
+local function least(items)
+  local number, text
+  for key in next, items do
+    if type(key) == "number" then
+      number = number and number < key and number or key
+    elseif type(key) == "string" then
+      text = text and text < key and text or key
+    end
+  end
+  return number or text
+end
+
 local walks = setmetatable({}, { __mode = "k" })
 
 function order.next(items, key)
   if type(items) ~= "table" then return shared.rethrow(pcall(next, items)) end
   local walk = walks[items]
-  if key == nil and next(items) == nil then return nil end
+  if key == nil then -- Often only a test for emptiness, which needs no sort.
+    local first = least(items)
+    walks[items] = nil
+    if first ~= nil then return first, rawget(items, first) end
+    if next(items) == nil then return nil end
+  end
   if key == nil or not walk or walk.keys[walk.at] ~= key then
     walk = { keys = keys_of(items), at = 0 }
     walks[items] = walk
