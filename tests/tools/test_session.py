@@ -48,7 +48,9 @@ def test_the_first_observation_has_the_requests_and_an_overview(project):
 
 def test_inspection_gives_indices_and_physical_and_raw_values(project):
     session = start(automate(project, 1, [(1, 0.5)]))
-    assert "[6] Freq-Band 3 = 1000.0 Hz; [7] Gain-Band 3 = 6.0 dB" in call(session, "inspect_project")
+    assert "[6] Freq-Band 3 = 1000.0 Hz; [7] Gain-Band 3 = 6.0 dB" in call(
+        session, "inspect_project"
+    )
     details = call(session, "inspect_project", track="guitar 2")
     assert "[7] Gain-Band 3 = 6.0 dB, raw 0.498816" in details
     assert "envelope VOLENV2: 1 s -6.02 dB" in details
@@ -139,7 +141,12 @@ def test_a_mistake_is_an_observation_and_the_session_goes_on(project, mistake, e
 
 
 def test_each_of_several_calls_has_its_result(project):
-    calls = [action("run_lua", code="return 1"), "{}", action("deliver"), action("run_lua", code=HALVE)]
+    calls = [
+        action("run_lua", code="return 1"),
+        "{}",
+        action("deliver"),
+        action("run_lua", code=HALVE),
+    ]
     session = start(project)
     results = split_results(session.step(f"[{', '.join(calls)}]"), 4)
     assert [r[:7] for r in results] == ["OK, pro", "Error: ", "Deliver", "Not run"]

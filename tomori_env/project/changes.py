@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -20,6 +19,7 @@ from tomori_env.project.content import (
     track_keys,
     track_parts,
 )
+from tomori_env.project.lazy import lazy
 from tomori_env.project.project import MASTER, Project
 
 _PROJECT = Address("", "project")
@@ -49,24 +49,29 @@ class Version:
         self.project = project
         self.indices = track_keys(project, original)
         self._keys = {index: key for key, index in self.indices.items()}
-        self._parts = {"": {_PROJECT: project_part(project)}}
+        self._parts: dict[str, Mapping[Address, Part]] = {}
 
     def parts(self, track: str) -> Mapping[Address, Part]:
-        if track not in self._parts and track in self.indices:
+        if track not in self._parts and not track:
+            self._parts[track] = {_PROJECT: project_part(self.project)}
+        elif track not in self._parts and track in self.indices:
             self._parts[track] = track_parts(self.project, self.indices[track], self._keys)
         return self._parts.get(track, {})
 
     def part(self, address: Address) -> Part | None:
         return self.parts(address.track).get(address)
 
-    def signature(self, track: str) -> object:
-        """Equal for two versions only if the track's parts are."""
-        index = self.indices.get(track)
-        if index is None or index == MASTER:
-            return object()
-        view = self.project.tracks[index]
-        neighbours = (self.project.parents[index], *(send.source for send in view.receives))
-        return view.block, [self._keys.get(neighbour) for neighbour in neighbours]
+    @lazy
+    def signatures(self) -> dict[str, object]:
+        """By track, and "" for the project's own: equal in two versions only if the parts are."""
+        project = self.project
+        tracks = {id(track.block) for track in project.tracks}
+        outside = [node for node in project.block.children if id(node) not in tracks]
+        found: dict[str, object] = {"": outside}
+        for index, (track, parent) in enumerate(zip(project.tracks, project.parents, strict=True)):
+            neighbours = [parent, *[send.source for send in track.receives]]
+            found[self._keys[index]] = track.block, list(map(self._keys.get, neighbours))
+        return found | {"master": outside}
 
     def chain(self, track: str) -> list[Address]:
         """The track's effects, in order."""
@@ -92,14 +97,14 @@ class Difference:
     def __bool__(self) -> bool:
         return bool(self.changes or self.links)
 
-    @cached_property
+    @lazy
     def _touched(self) -> list[str]:
-        keys = self.before.indices | self.after.indices
-        return [key for key in keys if self.before.signature(key) != self.after.signature(key)]
+        old, new = self.before.signatures, self.after.signatures
+        return [key for key in old | new if old.get(key) != new.get(key)]
 
-    @cached_property
+    @lazy
     def changes(self) -> tuple[Change, ...]:
-        found = [change for key in ("", *self._touched) for change in self._changes_on(key)]
+        found = [change for key in self._touched for change in self._changes_on(key)]
         kept = [key for key in self.after.indices if key in self.before.indices]
         if kept != [key for key in self.before.indices if key in self.after.indices]:
             found.append(Change("adjust", _PROJECT, "track order"))
@@ -114,7 +119,7 @@ class Difference:
                 for control in differing(old[address].settings, new[address].settings):
                     yield Change("adjust", address, control)
 
-    @cached_property
+    @lazy
     def links(self) -> tuple[Link, ...]:
         found = []
         for key in self._touched:
@@ -124,7 +129,7 @@ class Difference:
                 found += [Link(True, key, *pair) for pair in sorted({*new} - {*old})]
         return tuple(found)
 
-    @cached_property
+    @lazy
     def reordered(self) -> tuple[str, ...]:
         """The tracks on which effects that both versions have changed places."""
         found = []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import PureWindowsPath
@@ -18,7 +17,7 @@ from tomori_env.project.item import Item
 from tomori_env.project.project import MASTER, Project
 from tomori_env.project.rpp import Block, number, text_of, tokens
 from tomori_env.project.track import Send, Track
-from tomori_env.project.view import integer
+from tomori_env.project.view import integer, remembered
 
 
 class Address(NamedTuple):
@@ -83,10 +82,10 @@ def track_keys(project: Project, original: Project) -> dict[str, int]:
 
 def counted(names: Iterable[str]) -> Iterator[tuple[str, int]]:
     """Each name with the number of times that it has occurred before."""
-    seen = Counter[str]()
+    seen: dict[str, int] = {}
     for name in names:
+        seen[name] = seen.get(name, -1) + 1
         yield name, seen[name]
-        seen[name] += 1
 
 
 def project_part(project: Project) -> Part:
@@ -109,9 +108,12 @@ def track_parts(project: Project, index: int, keys: Mapping[int, str]) -> dict[A
     """Every part of one track. `keys` gives each track's key by its index."""
     track, key = project.track(index), keys[index]
     heard = not (track.mute or project.master.mute)
-    settings = _track_settings(track, project)
-    settings["folder"] = keys[MASTER if index == MASTER else project.parents[index]]
-    neutral = _track_settings(_NEW_TRACK, project) | {"name": track.name, "folder": "master"}
+    own = (track.pan_law, track.pan_mode, track.pan_taper)
+    inherited = (project.pan_law, project.pan_mode, project.pan_taper)
+    pan_law = [a if a >= 0 and a != b else -1 for a, b in zip(own, inherited, strict=True)]
+    folder = keys[MASTER if index == MASTER else project.parents[index]]
+    settings = _track_settings(track) | {"pan law": str(pan_law), "folder": folder}
+    neutral = _NEW_TRACK | {"name": track.name}
     parts = {Address(key, "track"): Part(settings, neutral, heard)}
     curves = {name: Curve(e, _rest(name)) for name, e in track.envelopes.items()}
 
@@ -167,18 +169,14 @@ def _first_numbers(block: Block, key: str, *defaults: float) -> str:
     return str([float(value) for value in [*found, *defaults[len(found) :]][: len(defaults)]])
 
 
-def _track_settings(track: Track, project: Project) -> dict[str, Setting]:
-    own = (track.pan_law, track.pan_mode, track.pan_taper)
-    inherited = (project.pan_law, project.pan_mode, project.pan_taper)
+@remembered
+def _track_settings(track: Track) -> dict[str, Setting]:
     return {
         "name": track.name,
         "volume": _fader(track.gain),
         "pan": _bipolar(track.pan),
         "width": _bipolar(track.width),
         "dual pan": str((track.pan_left, track.pan_right)),
-        "pan law": str(
-            [a if a >= 0 and a != b else -1 for a, b in zip(own, inherited, strict=True)]
-        ),
         "mute": str(integer(track.fields("MUTESOLO")[0])),
         "solo": str(track.solo),
         "solo defeat": str(track.solo_defeat),
@@ -198,17 +196,15 @@ def _setting(key: str, scale: Scale, raw: float) -> Setting:
     return Amount(physical, scale.unit, scale.normalized(raw), scale.holds(raw))
 
 
+@remembered
 def _fx_settings(fx: Fx) -> Mapping[str, Setting]:
-    settings: dict[str, Setting] | None = fx.block.memo.get(Part)
-    if settings is None:
-        settings = {k: _setting(k, fx.controls[k].scale, raw) for k, raw in fx.raw.items()}
-        settings["offline"] = str(fx.offline)
-        if fx.plugin is None:
-            # The head names the plug-in's file, which differs from one system to another.
-            settings["state"] = _unspaced(text_of(fx.plugin_block.children))
-        elif isinstance(fx.plugin.container, Vst):
-            settings["pins"] = vst_parts(fx.plugin_block)[0][8:-12].hex()
-        fx.block.memo[Part] = settings
+    settings = {key: _setting(key, fx.controls[key].scale, raw) for key, raw in fx.raw.items()}
+    settings["offline"] = str(fx.offline)
+    if fx.plugin is None:
+        # The head names the plug-in's file, which differs from one system to another.
+        settings["state"] = _unspaced(text_of(fx.plugin_block.children))
+    elif isinstance(fx.plugin.container, Vst):
+        settings["pins"] = vst_parts(fx.plugin_block)[0][8:-12].hex()
     return settings
 
 
@@ -234,22 +230,20 @@ def _send_settings(send: Send) -> dict[str, Setting]:
     }
 
 
+@remembered
 def _item_settings(item: Item) -> Mapping[str, Setting]:
-    settings: dict[str, Setting] | None = item.block.memo.get(Part)
-    if settings is None:
-        settings = item.block.memo[Part] = {
-            "position": Amount(item.position_s, "position"),
-            "end": Amount(item.end_s, "position"),
-            "volume": _fader(item.gain),
-            "fade in": Amount(item.fade_in_s, "s"),
-            "fade out": Amount(item.fade_out_s, "s"),
-            "fade in shape": str((item.fade_in_shape, number(item.fields("FADEIN")[5]))),
-            "fade out shape": str((item.fade_out_shape, number(item.fields("FADEOUT")[5]))),
-            "mute": str(item.mute),
-            "loop": str(item.loop),
-            "take": _take_summary(item),
-        }
-    return settings
+    return {
+        "position": Amount(item.position_s, "position"),
+        "end": Amount(item.end_s, "position"),
+        "volume": _fader(item.gain),
+        "fade in": Amount(item.fade_in_s, "s"),
+        "fade out": Amount(item.fade_out_s, "s"),
+        "fade in shape": str((item.fade_in_shape, number(item.fields("FADEIN")[5]))),
+        "fade out shape": str((item.fade_out_shape, number(item.fields("FADEOUT")[5]))),
+        "mute": str(item.mute),
+        "loop": str(item.loop),
+        "take": _take_summary(item),
+    }
 
 
 def _take_summary(item: Item) -> str:
@@ -271,5 +265,5 @@ def _unspaced(text: str) -> str:
     return "".join(text.split())
 
 
-_NEW_TRACK = Track.new("")
+_NEW_TRACK = _track_settings(Track.new("")) | {"pan law": str([-1] * 3), "folder": "master"}
 _NO_SEND = _send_settings(Send.new(0).replace(gain=0))

@@ -228,8 +228,17 @@ def effects_in(chain: Block) -> tuple[Fx, ...]:
         plugins = sorted(at for name in PLUGIN_BLOCKS for at in chain.positions.get("<" + name, ()))
         bypasses = set(chain.positions.get("BYPASS", ()))
         starts = [at - 1 if at - 1 in bypasses else at for at in plugins]
-        effects = chain.memo[Fx] = tuple(map(Fx.of, split_runs(chain, starts, len(chain.children))))
+        effects = chain.memo[Fx] = tuple(map(_slot, split_runs(chain, starts, len(chain.children))))
     return effects
+
+
+def _slot(run: Block) -> Fx:
+    """An edit makes a new chain, in which the other effects keep their views and what those read."""
+    memo = next(node for node in run.children if isinstance(node, Block)).memo
+    known: Fx | None = memo.get(_slot)
+    if known is None or (known.block.head, known.block.children) != (run.head, run.children):
+        known = memo[_slot] = Fx.of(run)
+    return known
 
 
 def chain_in(block: Block, name: str) -> Block:

@@ -18,6 +18,7 @@ from tomori_env.project.rpp import (
 )
 
 T = TypeVar("T")
+V = TypeVar("V", bound="View")
 
 
 class View:
@@ -137,6 +138,19 @@ class Name(Field[str]):
             return block
         after = block.positions["NAME"][0] + 1
         return block.spliced(after, after, [Block.new("NAME", ["|" + one_line(str(value))])])
+
+
+def remembered(read: Callable[[V], T]) -> Callable[[V], T]:
+    """Keep a function's result for as long as the block of the view that it was given lives."""
+
+    def recall(view: V) -> T:
+        memo = view.block.memo
+        if read not in memo:
+            memo[read] = read(view)
+        found: T = memo[read]
+        return found
+
+    return recall
 
 
 def integer(token: str) -> int:

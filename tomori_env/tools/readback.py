@@ -1,12 +1,13 @@
 """A project as compact text."""
 
-import json
 import math
+from json.encoder import encode_basestring
 
 from tomori_env.errors import TomoriError
 from tomori_env.project import MASTER, Envelope, Fx, Item, Project, Send, Track
 from tomori_env.project.effects import to_db
 from tomori_env.project.effects.reaeq import REAEQ, bands
+from tomori_env.project.view import remembered
 
 _UNITS = ("dB", "Hz", "ms", "oct", "%", "eighths", "dB/s")
 _ALWAYS_SHOWN = {
@@ -49,7 +50,7 @@ def overview(project: Project) -> str:
     lines = _heading(project)
     for index in _worth_listing(project):
         effects = enumerate(project.track(index).effects)
-        names = ", ".join(_fx_label(slot, fx) for slot, fx in effects)
+        names = ", ".join(f"fx {slot} {_fx_name(fx)}" for slot, fx in effects)
         lines.append(_track_line(project, index) + (f" | {names}" if names else ""))
     return "\n".join(lines)
 
@@ -60,8 +61,7 @@ def summary(project: Project) -> str:
     for index in _worth_listing(project):
         lines.append(_track_line(project, index))
         for slot, fx in enumerate(project.track(index).effects):
-            shown = "; ".join(_control(fx, key) for key in _notable(fx))
-            lines.append(f"  {_fx_label(slot, fx)}: {shown or 'defaults'}")
+            lines.append(f"  fx {slot} {_fx_name(fx)}: {_main_controls(fx)}")
     return "\n".join(lines)
 
 
@@ -70,7 +70,7 @@ def details(project: Project, index: int) -> str:
     track = project.track(index)
     lines = [f"{_track_line(project, index)} (D_VOL {track.gain:.6g})"]
     for slot, fx in enumerate(track.effects):
-        lines.append(f"  {_fx_label(slot, fx)}")
+        lines.append(f"  fx {slot} {_fx_name(fx)}")
         keys = list(fx.controls)[: len(fx.parameters) - 3]
         lines += [f"    {_control(fx, key)}, raw {fx.raw[key]:.6g}" for key in keys]
         lines += [f"    {_envelope(key, envelope)}" for key, envelope in fx.envelopes.items()]
@@ -106,24 +106,22 @@ def _track_line(project: Project, index: int) -> str:
     return f"{label(project, index)}: {', '.join(notes)}"
 
 
+@remembered
 def _controls(track: Track) -> str:
-    text: str | None = track.block.memo.get(_controls)
-    if text is None:
-        automated = [name for name, e in track.envelopes.items() if e.active and e.points]
-        notes = {
-            f"{_db(track.gain)}, pan {track.pan:g}": True,
-            f"width {track.width:g}": track.width != 1,
-            "muted": track.mute,
-            "solo": track.solo,
-            "polarity inverted": track.inverted,
-            f"{track.channels} channels": track.channels != 2,
-            "effects off": not track.fx_enabled,
-            "no main send": not track.main_send,
-            f"envelopes {' '.join(automated)}": automated,
-        }
-        shown = [*(note for note, on in notes.items() if on), *map(_receive, track.receives)]
-        text = track.block.memo[_controls] = ", ".join(shown)
-    return text
+    automated = [name for name, e in track.envelopes.items() if e.active and e.points]
+    notes = {
+        f"{_db(track.gain)}, pan {track.pan:g}": True,
+        f"width {track.width:g}": track.width != 1,
+        "muted": track.mute,
+        "solo": track.solo,
+        "polarity inverted": track.inverted,
+        f"{track.channels} channels": track.channels != 2,
+        "effects off": not track.fx_enabled,
+        "no main send": not track.main_send,
+        f"envelopes {' '.join(automated)}": automated,
+    }
+    shown = [*(note for note, on in notes.items() if on), *map(_receive, track.receives)]
+    return ", ".join(shown)
 
 
 def _receive(send: Send) -> str:
@@ -138,7 +136,8 @@ def _receive(send: Send) -> str:
     return f"receives track {send.source} ({' '.join(filter(None, notes))})"
 
 
-def _fx_label(slot: int, fx: Fx) -> str:
+@remembered
+def _fx_name(fx: Fx) -> str:
     notes = {
         "bypassed": not fx.active,
         f"slot wet {100 * fx.wet:.0f}%": fx.wet != 1,
@@ -146,10 +145,11 @@ def _fx_label(slot: int, fx: Fx) -> str:
         "not modelled": not fx.plugin,
     }
     name = fx.name if fx.plugin else _quoted(fx.name)
-    return f"fx {slot} {name}" + "".join(f" ({note})" for note, on in notes.items() if on)
+    return name + "".join(f" ({note})" for note, on in notes.items() if on)
 
 
-def _notable(fx: Fx) -> list[str]:
+@remembered
+def _main_controls(fx: Fx) -> str:
     keys = list(fx.controls)[: len(fx.parameters) - 3]
     moved = {
         key
@@ -161,7 +161,8 @@ def _notable(fx: Fx) -> list[str]:
             frequency, gain, _ = keys[3 * index : 3 * index + 3]
             if band.enabled and (gain in moved or "Pass" in gain or "Notch" in gain):
                 moved.add(frequency)
-    return [key for key in keys if key in moved or key in _ALWAYS_SHOWN.get(fx.name, ())]
+    shown = (key for key in keys if key in moved or key in _ALWAYS_SHOWN.get(fx.name, ()))
+    return "; ".join(_control(fx, key) for key in shown) or "defaults"
 
 
 def _control(fx: Fx, key: str) -> str:
@@ -206,4 +207,4 @@ def _time(seconds: float) -> str:
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    return encode_basestring(text)
