@@ -233,7 +233,7 @@ def effects_in(chain: Block) -> tuple[Fx, ...]:
 
 
 def _slot(run: Block) -> Fx:
-    """An edit makes a new chain, in which the other effects keep their views and what those read."""
+    """An edit makes a new chain, in which the other effects keep their views."""
     memo = next(node for node in run.children if isinstance(node, Block)).memo
     known: Fx | None = memo.get(_slot)
     if known is None or (known.block.head, known.block.children) != (run.head, run.children):
