@@ -35,9 +35,11 @@ def ensure_audio(song: Song) -> None:
 
 def freeze(song: Song) -> dict[str, Any]:
     """A song as JSON data, with a fingerprint of each stem's audio."""
-    ensure_audio(song)
-    measure = checksum if song.seed is None else _levels_db
-    stems = [replace(stem, fingerprint=measure(song.path(stem))) for stem in song.stems]
+    stems = list(song.stems)
+    if any(stem.fingerprint is None for stem in stems):
+        ensure_audio(song)
+        measure = checksum if song.seed is None else _levels_db
+        stems = [replace(stem, fingerprint=measure(song.path(stem))) for stem in stems]
     origin: dict[str, Any]
     if song.seed is not None:
         origin = {"seed": song.seed, "synth_version": builtin.SYNTH_VERSION}
