@@ -91,7 +91,7 @@ def test_feature_probes_work(embedded):
 def test_a_runaway_script_is_stopped_and_leaves_nothing(embedded, song, code):
     outcome = embedded.attempt(f"{EDIT} r.SetExtState('a', 'b', 'c', 0); {code}", timeout_s=0.3)
     assert outcome.status == "stopped"
-    assert "as it was before" in outcome.error
+    assert "was stopped: it ran past the" in outcome.error
     assert outcome.workspace == Workspace(song)
     assert len(outcome.output) < 70_000
     assert embedded("return r.CountTracks(0)") == ("4",)

@@ -64,7 +64,7 @@ class Tab(Daw):
             dialog()
         self.folder = project.folder
         self.services = Services(Workspace(project), Permissions(renders=self._render_folder))
-        super().__init__(project.block, self._ask, (), (), [], [])
+        super().__init__(project.block, self._ask)
         self.files.check_media = lambda block: None
         self.saved = project.block
 

@@ -8,8 +8,8 @@ from weakref import WeakSet
 from tomori_env.audio.tap import MIX, Tap
 from tomori_env.project import Project
 from tomori_env.reascript.pool import POOL
-from tomori_env.reascript.runner import run_script
 from tomori_env.reascript.script import Outcome, Permissions, Workspace
+from tomori_env.reascript.services import Services
 
 if TYPE_CHECKING:
     from tomori_env.audio.media import Audio
@@ -24,7 +24,14 @@ class EmbeddedBackend:
 
     def run_lua(self, workspace: Workspace, code: str, permissions: Permissions) -> Outcome:
         _open.add(self)
-        return run_script(workspace, code, permissions)
+        services = Services(workspace, permissions)
+        request = code, permissions.timeout_s, *workspace.memory
+        status, output, *rest = POOL.run(workspace.project.block, request, services.answer)
+        if status == "stopped":
+            return Outcome.stopped(workspace, rest[0], output, services.heard_audio)
+        results, error, root, changes = rest
+        after = workspace.after(root, changes)
+        return Outcome(after, status, output, results, error, services.heard_audio)
 
     def render(self, project: Project, start_s: float, end_s: float, tap: Tap = MIX) -> Audio:
         from tomori_env.audio.mixer import render

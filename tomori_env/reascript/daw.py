@@ -21,8 +21,8 @@ from tomori_env.reascript.live import Effect, Handle, MediaTrack, Route, TrackEn
 from tomori_env.reascript.text import readable
 from tomori_env.reascript.wire import diff, patched
 
-History: TypeAlias = list[tuple[str, "Block | int"]]
-"""Undo points. A number stands for one that the parent keeps: undo points first, then redo."""
+History: TypeAlias = list[int | tuple[str, Block]]
+"""Undo points, with their names. A number stands for one of the workspace's undo and redo points."""
 
 
 class Daw(Handle):
@@ -42,17 +42,18 @@ class Daw(Handle):
         self,
         root: Block,
         ask: Callable[..., Any],
-        ext_state: Iterable[tuple[tuple[str, str], str]],
-        files: Iterable[tuple[str, bytes]],
-        undo: History,
-        redo: History,
+        ext_state: Iterable[tuple[tuple[str, str], str]] = (),
+        files: Iterable[tuple[str, bytes]] = (),
+        undo_count: int = 0,
+        redo_count: int = 0,
     ) -> None:
         self.original = self.checkpoint = root
         self.ask = ask
         """Calls a method of the parent's `Services`."""
         self.ext_state = dict(ext_state)
         self.files = Files(self, dict(files))
-        self.undo, self.redo = undo, redo
+        self.undo: History = list(range(undo_count))
+        self.redo: History = list(range(undo_count, undo_count + redo_count))
         self.output: list[bytes] = []
         self.scratch: dict[Any, Any] = {}
         """Settings that last for the script and change nothing, such as toggle states."""
@@ -131,10 +132,8 @@ class Daw(Handle):
             self.master.view = Master.of(block)
         return self.view
 
-    def load(self, root: Block | int) -> None:
+    def load(self, root: Block) -> None:
         """Become another project. Handles to tracks that it also has stay good."""
-        if isinstance(root, int):
-            root = patched(self.ask("history", root), self.original)
         old = {track.view.guid: track for track in self.tracks}
         tracks = []
         for view in Project.of(root).tracks:
@@ -156,14 +155,21 @@ class Daw(Handle):
             self.checkpoint, self.redo = root, []
         return root
 
+    def point(self, entry: int | tuple[str, Block]) -> tuple[str, Block]:
+        """The name and the project of an entry in `undo` or `redo`."""
+        if not isinstance(entry, int):
+            return entry
+        description, patch = self.ask("history", entry)
+        return description, patched(patch, self.original)
+
     def finish(self) -> tuple[Block, tuple[Any, ...]]:
-        """The project, and the rest of the workspace in the form that the parent reads."""
+        """The project, and the rest of the workspace as `Workspace.after` reads it."""
         root = self.commit("ReaScript: Run")
         undo, redo = self._sendable(self.undo), self._sendable(self.redo)
         return root, (tuple(self.ext_state.items()), tuple(self.files.own.items()), undo, redo)
 
-    def _sendable(self, points: History) -> list[tuple[str, Any]]:
-        return [(name, p if isinstance(p, int) else diff(p, self.original)) for name, p in points]
+    def _sendable(self, points: History) -> list[Any]:
+        return [p if isinstance(p, int) else (p[0], diff(p[1], self.original)) for p in points]
 
     def new_guid(self) -> str:
         """A GUID that is new to the project, and the same whenever this script runs on it."""

@@ -1,4 +1,4 @@
-"""A fresh Lua state, and the conversion of values between it and the API."""
+"""A Lua state, and the conversion of values between it and the API."""
 
 import math
 import struct
@@ -12,12 +12,18 @@ from lupa import lua54
 from tomori_env.errors import TomoriError
 from tomori_env.reascript.api import FUNCTIONS, lacking
 from tomori_env.reascript.daw import Daw
-from tomori_env.reascript.limits import MAX_LUA_BYTES, ScriptError, ScriptStopped, check_count
+from tomori_env.reascript.limits import (
+    MAX_LUA_BYTES,
+    OUT_OF_MEMORY,
+    ScriptError,
+    ScriptStopped,
+    check_count,
+)
 from tomori_env.reascript.live import Handle
 from tomori_env.reascript.registry import Argument, Function
 from tomori_env.reascript.text import decoded, encoded, readable
 
-_OUT_OF_MEMORY = f"it ran past the memory limit of {MAX_LUA_BYTES >> 20} MiB"
+_SMALL_STATE_BYTES = 2**19
 _LONG_STRING = 256
 _LUA_TYPES = {type(None): "nil", bool: "boolean", int: "number", float: "number", bytes: "string"}
 
@@ -44,34 +50,43 @@ def _bytecode(name: bytes) -> bytes:
 
 
 class Interpreter:
-    """Runs one script. `stop` ends it at once, whatever it is doing."""
+    """Runs scripts in turn, each among new globals. `stop` ends one, whatever it is doing."""
+
+    daw: Daw
 
     def __init__(self, stop: Callable[[str], NoReturn]) -> None:
         self.stop = stop
-        self.daw: Daw = None  # type: ignore[assignment]  # Set by `run`: the state is made ahead.
         self.things: list[Handle] = []
+        """What the script has been given handles to, in that order."""
         self.handles: dict[Handle, Any] = {}
+        self._open()
+
+    def _open(self) -> None:
         self.lua = _runtime()
-        self.start, self.mint, self.serials = self.lua.execute(
-            _bytecode(b"host"), self.call, self.serve, _bytecode(b"sandbox")
+        self._sandbox, self._mint, self._serials = self.lua.execute(
+            _bytecode(b"host"), self.call, self.serve
         )
+        self._minted: list[Any] = []
+        self._start = self._sandbox()
 
     def run(self, daw: Daw, code: str) -> tuple[str, str, tuple[str, ...]]:
-        """The script's status, error and results."""
+        """The script's status, error and results. Call `renew` before the next script."""
         self.daw = daw
-        code = code.removeprefix("\ufeff")
         try:
-            status, *texts = self.start(encoded("--" + code if code[:1] == "#" else code))
+            status, *texts = self._start(encoded(code))
         except lua54.LuaMemoryError:
             status = b"memory"
         if status == b"memory":
-            self.stop(_OUT_OF_MEMORY)
+            self.stop(OUT_OF_MEMORY)
         error, *results = map(readable, texts)
         return status.decode(), error, tuple(results)
 
-    def close(self) -> None:
-        """Free the Lua state now: it and this object refer to each other."""
-        self.__dict__.clear()
+    def renew(self) -> None:
+        """Drop all that the last script made. A state that has grown is replaced as a whole."""
+        self.things, self.handles, self._start = [], {}, None
+        self._start = self._sandbox()
+        if self.lua.get_memory_used() > _SMALL_STATE_BYTES:
+            self._open()
 
     def serve(self, name: bytes, *values: Any) -> tuple[Any, ...]:
         """What `host.lua` needs beside the API."""
@@ -115,7 +130,7 @@ class Interpreter:
         except ScriptStopped as limit:
             self.stop(str(limit))
         except (MemoryError, lua54.LuaMemoryError):
-            self.stop(_OUT_OF_MEMORY)
+            self.stop(OUT_OF_MEMORY)
         except (ScriptError, TomoriError) as error:
             return False, encoded(f"'reaper.{function.name}': {error}")
         except (ArithmeticError, LookupError, ValueError, struct.error) as error:
@@ -144,7 +159,7 @@ class Interpreter:
 
     def thing(self, value: Any) -> Handle | None:
         """What a handle stands for, whether or not it still exists."""
-        serial = None if type(value) in _LUA_TYPES else self.serials[value]
+        serial = None if type(value) in _LUA_TYPES else self._serials[value]
         return self.things[serial - 1] if serial and serial <= len(self.things) else None
 
     def _to_lua(self, declared: Argument, value: Any) -> Any:
@@ -153,8 +168,10 @@ class Interpreter:
         if isinstance(value, Handle):
             if value not in self.handles:
                 check_count(len(self.things) + 1, "handles")
+                if len(self._minted) == len(self.things):
+                    self._minted.append(self._mint(len(self._minted) + 1))
+                self.handles[value] = self._minted[len(self.things)]
                 self.things.append(value)
-                self.handles[value] = self.mint(len(self.things))
             return self.handles[value]
         if declared.type == "integer":
             return min(max(int(value), -(2**63)), 2**63 - 1)

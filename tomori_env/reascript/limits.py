@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 MAX_LUA_BYTES = 256 * 2**20
+OUT_OF_MEMORY = f"it ran past the memory limit of {MAX_LUA_BYTES >> 20} MiB"
 MAX_TEXT_BYTES = 64 * 2**20
 """Of text that one script may add to the project or pass to the API in long strings."""
 MAX_KEPT_BYTES = 4 * 2**20

@@ -13,7 +13,7 @@ from typing import IO, Any, cast
 
 from tomori_env.errors import InfrastructureError
 from tomori_env.project.rpp import Block
-from tomori_env.reascript.wire import diff, patched, receive, send
+from tomori_env.reascript.wire import ROOT, diff, new_blocks, patched, receive, send
 
 MAX_WORKERS = min(os.cpu_count() or 1, 8)
 
@@ -55,13 +55,21 @@ class Worker:
         self.held: set[tuple[int, int]] = set()
         self.characters = 0
         self.started = False
-        self.root: Block | None = None
 
     def run(self, root: Block, request: tuple[Any, ...], answer: Callable[..., Any]) -> Any:
-        """Run one script, answering its questions, and return the worker's last message."""
-        number = next(_numbers)
-        known = root is self.root and self.characters < _KEPT_CHARACTERS
-        send(self.input, (number, None if known else self._tree(root, number), *request))
+        """Run one script, answering its questions.
+
+        Returns its status and output; then why it was stopped, or else its results, its error, and
+        what `Daw.finish` gave.
+        """
+        number, forget = next(_numbers), self.characters >= _KEPT_CHARACTERS
+        if forget:
+            self.held.clear()
+        key = root.memo.setdefault(_KEY, (number, ROOT))
+        tree = None if key in self.held else self._tree(root, number)
+        if forget:  # The project at hand is not counted, or a large one would be sent every time.
+            self.characters = 0
+        send(self.input, (number, forget, key, tree, *request))
         while True:
             kind, *message = receive(self.output)
             self.started = True
@@ -69,35 +77,30 @@ class Worker:
                 send(self.input, answer(*message))
             elif kind == "stopped":
                 return kind, *message
-            elif kind == "done":
+            elif kind != "running":
                 *report, patch, added_characters, changes = message
                 self.characters += added_characters
-                self.root = patched(patch, root)
-                if patch:
-                    self._adopt(self.root, root, number)
-                return kind, *report, self.root, changes
+                edited = patched(patch, root)
+                for at, block in new_blocks(edited, root):
+                    self._hold(block, (-number, at), _EDITED_CHARACTERS)
+                return kind, *report, edited, changes
 
     def _tree(self, root: Block, number: int) -> tuple[Any, ...]:
-        forget = self.characters >= _KEPT_CHARACTERS
-        if forget:
-            self.held, self.characters = set(), 0
+        """The blocks that the worker lacks, and the project with keys in place of its blocks."""
+        self._hold(root, (number, ROOT), _EDITED_CHARACTERS)
         children: list[Any] = list(root.children)
         news = []
         for at, child in enumerate(root.children):
             if isinstance(child, Block):
                 key = children[at] = child.memo.setdefault(_KEY, (number, at))
                 if key not in self.held:
-                    self.held.add(key)
-                    self.characters += len(child.text)
+                    self._hold(child, key, len(child.text))
                     news.append((key, diff(child)))
-        return forget, news, root.head, children, root.foot
+        return news, root.head, children, root.foot
 
-    def _adopt(self, root: Block, old_root: Block, number: int) -> None:
-        old = set(map(id, old_root.children))
-        for at, child in enumerate(root.children):
-            if id(child) not in old and isinstance(child, Block):
-                self.held.add(child.memo.setdefault(_KEY, (-number, at)))
-                self.characters += _EDITED_CHARACTERS
+    def _hold(self, block: Block, key: tuple[int, int], characters: int) -> None:
+        self.held.add(block.memo.setdefault(_KEY, key))
+        self.characters += characters
 
     def stop(self) -> None:
         self.process.kill()
@@ -131,9 +134,9 @@ class Pool:
                     raise InfrastructureError(
                         f"The Lua worker did not start (status {code})."
                     ) from error
-                reply = ("stopped", f"it brought down the Lua engine (exit status {code})", "")
+                reply = ("stopped", "", f"it brought down the Lua engine (exit status {code})")
             finally:
-                if reply and reply[0] == "done":
+                if reply and reply[0] != "stopped":
                     self.idle.append(worker)
                 else:
                     self._discard(worker)

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tomori_env.project import Project
+from tomori_env.project.rpp import Block
+from tomori_env.reascript.wire import patched
 
 
 class UndoPoint(NamedTuple):
@@ -27,6 +29,27 @@ class Workspace:
     undo: tuple[UndoPoint, ...] = ()
     """Oldest first."""
     redo: tuple[UndoPoint, ...] = ()
+
+    @property
+    def memory(self) -> tuple[Any, ...]:
+        """What a `Daw` is given beside the project."""
+        return self.ext_state, self.files, len(self.undo), len(self.redo)
+
+    def after(self, root: Block, changes: tuple[Any, ...]) -> "Workspace":
+        """The workspace that a script leaves, from what `Daw.finish` gave."""
+        ext_state, files, undo, redo = changes
+        before, old = self.project, self.undo + self.redo
+
+        def project(block: Block) -> Project:
+            return before if block is before.block else before.with_block(block)
+
+        def new(description: str, patch: Any) -> UndoPoint:
+            return UndoPoint(description, project(patched(patch, before.block)))
+
+        def points(entries: list[Any]) -> tuple[UndoPoint, ...]:
+            return tuple([old[e] if isinstance(e, int) else new(*e) for e in entries])
+
+        return Workspace(project(root), ext_state, files, points(undo), points(redo))
 
 
 @dataclass(frozen=True)
@@ -62,3 +85,9 @@ class Outcome:
     error: str = ""
     heard_audio: bool = False
     """Whether it read samples, through an accessor or from a rendered file."""
+
+    @staticmethod
+    def stopped(before: Workspace, reason: str, output: str, heard_audio: bool) -> "Outcome":
+        """Of a script that was ended at a limit."""
+        error = f"The script was stopped: {reason}."
+        return Outcome(before, "stopped", output, (), error, heard_audio)

@@ -76,10 +76,10 @@ class Services:
         """The answer to one of the script's dialogs, counted from 0."""
         return next(iter(self.permissions.answers[dialog:]), None)
 
-    def history(self, index: int) -> Patch:
+    def history(self, index: int) -> tuple[str, Patch]:
         """One of the undo points, or after those, of the redo points."""
         point = (self.workspace.undo + self.workspace.redo)[index]
-        return diff(point.project.block, self.workspace.project.block)
+        return point.description, diff(point.project.block, self.workspace.project.block)
 
     def probe(self, file: str) -> tuple[int, int, float]:
         """The rate, channels and seconds of a media file; zeros if it is missing."""

@@ -15,6 +15,9 @@ It holds the head, the foot, how many children are kept at each end, and those b
 position of an old child, or such a position (-1 for none) and a patch to it.
 """
 
+ROOT = -1
+"""The place of a project's own block, beside those of its children."""
+
 _NOTHING = Block("", (), "")
 
 
@@ -81,6 +84,14 @@ def patched(patch: Patch, old: Block = _NOTHING) -> Block:
         for entry in entries
     ]
     return Block(head, (*olds[:start], *between, *olds[len(olds) - end :]), foot)
+
+
+def new_blocks(edited: Block, old: Block) -> list[tuple[int, Block]]:
+    """The blocks of an edited project that both sides now hold, by place, down to its tracks."""
+    if edited is old:
+        return []
+    kept, nodes = set(map(id, old.children)), enumerate((edited, *edited.children), ROOT)
+    return [(at, node) for at, node in nodes if id(node) not in kept and isinstance(node, Block)]
 
 
 def _common(a: Sequence[Node], b: Sequence[Node]) -> int:

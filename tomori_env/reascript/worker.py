@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -18,7 +19,7 @@ from tomori_env.project.rpp import Block, ProjectError
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.interpreter import Interpreter
 from tomori_env.reascript.limits import ScriptError, ScriptStopped
-from tomori_env.reascript.wire import diff, patched, receive, send
+from tomori_env.reascript.wire import diff, new_blocks, patched, receive, send
 
 _TICK_S = 0.05
 _STUCK_S = 10
@@ -31,35 +32,36 @@ class _Worker:
         self.deadline = math.inf
         self.timeout_s = 0.0
         self.blocks: dict[Any, Block] = {}
-        self.root = Block("", (), "")
+        self.output_so_far: Callable[[], str] = str
         self.interpreter = Interpreter(self.stop)
 
-    def run(self, number: int, tree: Any, code: str, timeout_s: float, *memory: Any) -> None:
+    def serve(self, number: int, forget: bool, key: Any, tree: Any, *request: Any) -> None:
         """Serve one request of `pool.Worker.run`."""
-        root = self.root = self.assemble(*tree) if tree else self.root
+        if forget:
+            self.blocks.clear()
+        if tree:
+            self.blocks[key] = self.assemble(*tree)
+        root = self.blocks[key]
+        for at, block in new_blocks(self.run(root, *request), root):
+            self.blocks[-number, at] = block
+        self.interpreter.renew()
+
+    def run(self, root: Block, code: str, timeout_s: float, *memory: Any) -> Block:
         daw = Daw(root, self.ask, *memory)
+        self.output_so_far = daw.printed
         self.timeout_s, self.deadline = timeout_s, time.monotonic() + timeout_s
         status, error, results = self.interpreter.run(daw, code)
         try:
-            self.root, changes = daw.finish()
+            edited, changes = daw.finish()
         except ProjectError as fault:
             self.stop(f"it left a project that cannot be saved ({fault})")
-        report = status, daw.printed(), results, error
-        reply = ("done", *report, diff(self.root, root), daw.spent, changes)
+        reply = status, daw.printed(), results, error, diff(edited, root), daw.spent, changes
         with self.lock:
             self.deadline = math.inf
             send(self.output, reply)
-        if self.root is not root:
-            old = set(map(id, root.children))
-            for at, child in enumerate(self.root.children):
-                if id(child) not in old and isinstance(child, Block):
-                    self.blocks[-number, at] = child
-        self.interpreter.close()
-        self.interpreter = Interpreter(self.stop)
+        return edited
 
-    def assemble(self, forget: bool, news: Any, head: str, children: Any, foot: str) -> Block:
-        if forget:
-            self.blocks.clear()
+    def assemble(self, news: Any, head: str, children: Any, foot: str) -> Block:
         self.blocks.update((key, patched(patch)) for key, patch in news)
         nodes = [child if isinstance(child, str) else self.blocks[child] for child in children]
         return Block(head, tuple(nodes), foot)
@@ -83,8 +85,7 @@ class _Worker:
     def stop(self, reason: str) -> NoReturn:
         """End the script and this process, which no `pcall` can prevent."""
         with self.lock, suppress(OSError):
-            daw = self.interpreter.daw
-            send(self.output, ("stopped", reason, daw.printed() if daw else ""))
+            send(self.output, ("stopped", self.output_so_far(), reason))
         os._exit(0)
 
     def watch(self) -> None:
@@ -115,5 +116,5 @@ def serve() -> None:
     with suppress(EOFError, BrokenPipeError):
         send(worker.output, ("running",))
         while True:
-            worker.run(*receive(worker.input))
+            worker.serve(*receive(worker.input))
     os._exit(0)

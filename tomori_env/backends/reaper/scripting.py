@@ -21,11 +21,11 @@ from tomori_env.project import Project
 from tomori_env.project.media_paths import find_media
 from tomori_env.project.rpp import Block
 from tomori_env.reascript.api import FUNCTIONS
-from tomori_env.reascript.daw import Daw, History
+from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.files import media_in
 from tomori_env.reascript.interpreter import Interpreter
-from tomori_env.reascript.limits import MAX_LUA_BYTES, ScriptError, ScriptStopped
-from tomori_env.reascript.script import Outcome, Permissions, UndoPoint, Workspace
+from tomori_env.reascript.limits import MAX_LUA_BYTES, OUT_OF_MEMORY, ScriptError, ScriptStopped
+from tomori_env.reascript.script import Outcome, Permissions, Workspace
 from tomori_env.reascript.services import Services
 from tomori_env.reascript.text import encoded, readable
 
@@ -41,7 +41,6 @@ ROUTES: dict[str | int, str] = {
 }
 
 _SCALARS = ("integer", "number", "string", "boolean")
-_TOO_LARGE = f"it ran past the memory limit of {MAX_LUA_BYTES >> 20} MiB"
 
 
 class _Services(Services):
@@ -74,9 +73,7 @@ class Script:
         self.shown: set[Block] = set()
         """The state chunks that REAPER has given the script, which it may therefore give back."""
         self.services = _Services(workspace, permissions)
-        kept = workspace.ext_state, workspace.files
-        undo, redo = map(_blocks, (workspace.undo, workspace.redo))
-        self.daw = Daw(workspace.project.block, self._ask, *kept, undo, redo)
+        self.daw = Daw(workspace.project.block, self._ask, *workspace.memory)
         self._lua = Interpreter(_stop)
         self._lua.daw = self.daw
         self._audio_s = 0.0
@@ -92,9 +89,12 @@ class Script:
         self.record.keep_parameters("before", command.call("parameters")[0])
         status, error, *results = (readable(encoded(text)) for text in self._execute(code))
         if status in ("stopped", "memory"):
-            return self._stopped(error if status == "stopped" else _TOO_LARGE)
+            return self._stopped(error if status == "stopped" else OUT_OF_MEMORY)
         self.record.keep_parameters("after", command.call("parameters")[0])
-        after = self._workspace_after()
+        self._catch_up()
+        if self.daw.sync().block == project.block == self.daw.checkpoint:
+            self.daw.load(project.block)
+        after = self.workspace.after(*self.daw.finish())
         heard = self.services.heard_audio
         ending: Literal["ok", "error"] = "ok" if status == "ok" else "error"
         return Outcome(after, ending, self.output, tuple(results), error, heard)
@@ -151,23 +151,7 @@ class Script:
         return f"it ran past the time limit of {self.permissions.timeout_s:g} s"
 
     def _stopped(self, reason: str) -> Outcome:
-        error = f"The script was stopped: {reason}. The project is as it was before the script."
-        return Outcome(self.workspace, "stopped", self.output, (), error, self.services.heard_audio)
-
-    def _workspace_after(self) -> Workspace:
-        def project(root: Any) -> Project:
-            before = self.workspace.project
-            return before if root == before.block else before.with_block(root)
-
-        self._catch_up()
-        daw = self.daw
-        root = daw.commit("ReaScript: Run")
-        undo, redo = (
-            tuple(UndoPoint(description, project(block)) for description, block in points)
-            for points in (daw.undo, daw.redo)
-        )
-        kept = tuple(daw.ext_state.items()), tuple(daw.files.own.items())
-        return Workspace(project(root), *kept, undo, redo)
+        return Outcome.stopped(self.workspace, reason, self.output, self.services.heard_audio)
 
     def _execute(self, code: str) -> list[str]:
         audio_s = self.permissions.audio_timeout_s
@@ -175,12 +159,10 @@ class Script:
             "seconds": self.permissions.timeout_s,
             "too_long": self._too_long,
             "bytes": MAX_LUA_BYTES,
-            "too_large": _TOO_LARGE,
+            "too_large": OUT_OF_MEMORY,
             "audio_s": audio_s,
             "too_much_audio": f"it ran past the {audio_s:g} s allowed for audio",
         }
-        code = code.removeprefix("\ufeff")
-        code = "--" + code if code[:1] == "#" else code
         output, seconds = self.command.link.folder / "output", self.permissions.timeout_s + GRACE_S
         output.write_bytes(b"")
         self.running = True
@@ -280,10 +262,6 @@ class Script:
 
 class _Unprefixed(Exception):
     """A Lua error whose message already names the function."""
-
-
-def _blocks(points: Sequence[UndoPoint]) -> History:
-    return [(point.description, point.project.block) for point in points]
 
 
 def _stop(reason: str) -> NoReturn:

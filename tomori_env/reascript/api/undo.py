@@ -33,7 +33,7 @@ def _step(daw: Daw, back: bool) -> bool:
     source: History = daw.undo if back else daw.redo
     if not source:
         return False
-    description, state = source.pop()
+    description, state = daw.point(source.pop())
     (daw.redo if back else daw.undo).append((description, present))
     daw.load(state)
     return True
@@ -54,13 +54,13 @@ def Undo_DoRedo2(daw: Daw, proj: ReaProject) -> int:
 @api
 def Undo_CanUndo2(daw: Daw, proj: ReaProject) -> str | None:
     """The name of the edit that undo would take back, or nil."""
-    return daw.undo[-1][0] if daw.undo else None
+    return daw.point(daw.undo[-1])[0] if daw.undo else None
 
 
 @api
 def Undo_CanRedo2(daw: Daw, proj: ReaProject) -> str | None:
     """The name of the edit that redo would make, or nil."""
-    return daw.redo[-1][0] if daw.redo else None
+    return daw.point(daw.redo[-1])[0] if daw.redo else None
 
 
 @also("IsProjectDirty")

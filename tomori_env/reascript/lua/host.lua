@@ -1,9 +1,9 @@
 -- Joins the sandbox to the engine in Python. No Python object is ever handed to a script.
-local call, service, sandbox = ...
-collectgarbage("stop") -- Nothing that is made before the script is garbage.
+-- This chunk outlives scripts, so it keeps nothing that one of them could change.
+local call, service = ...
 
 -- Handles are light userdata, as in REAPER. The address of a live upvalue is a unique one.
-local serials, cells = setmetatable({}, { __mode = "k" }), {}
+local serials, cells = {}, {}
 
 local function mint(serial)
   local function cell() return serial end
@@ -28,16 +28,21 @@ local host = {
   read_file = served("read_file"),
   write_file = served("write_file"),
   names = function() return { checked(service("names")) } end,
-  module = function(name) return load(checked(service("module", name)), nil, "b") end,
 }
 
-function host.lookup(name, module)
-  if not checked(service("exists", name)) then return nil end
-  local function native(...) return checked(call(name, ...)) end
-  if name == "GetAudioAccessorSamples" then return module("array").filled_by(native) end
-  return native
+local chunks, natives = {}, {}
+
+function host.module(name)
+  chunks[name] = chunks[name] or load(checked(service("module", name)), nil, "b")
+  return chunks[name]
 end
 
-local run = load(sandbox, nil, "b")(host)
-collectgarbage("restart")
-return run, mint, serials
+function host.lookup(name, module)
+  if not natives[name] and checked(service("exists", name)) then
+    natives[name] = function(...) return checked(call(name, ...)) end
+  end
+  if name == "GetAudioAccessorSamples" then return module("array").filled_by(natives[name]) end
+  return natives[name]
+end
+
+return function() collectgarbage() return host.module("sandbox")(host) end, mint, serials

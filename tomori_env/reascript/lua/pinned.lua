@@ -32,10 +32,11 @@ end
 
 -- A finalizer would run at no set time, perhaps after the script and its limits: none is registered.
 function pinned.setmetatable(value, metatable)
-  local finalizer = type(metatable) == "table" and rawget(metatable, "__gc") or nil
-  if finalizer then rawset(metatable, "__gc", nil) end
+  local finalizer
+  if type(metatable) == "table" then finalizer = rawget(metatable, "__gc") end
+  if finalizer ~= nil then rawset(metatable, "__gc", nil) end
   local ok, result = pcall(setmetatable, value, metatable)
-  if finalizer then rawset(metatable, "__gc", finalizer) end
+  if finalizer ~= nil then rawset(metatable, "__gc", finalizer) end
   return shared.rethrow(ok, result)
 end
 

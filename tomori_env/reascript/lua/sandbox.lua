@@ -2,14 +2,15 @@
 -- nothing that differs from one run to the next. Time and memory limits are the host's to enforce.
 --
 -- The chunk takes a host and returns run(code), which gives "ok" or "error" or "memory", a
--- message, and each returned value as text. One chunk runs one script. The host provides:
+-- message, and each returned value as text. Each call of the chunk makes new globals and new
+-- copies of the libraries, for one script. The host provides:
 --   lookup(name)    the API function of that name, or nil
 --   names()         the names of all API functions
 --   lacking(name)   a sentence for a script that has called a function that does not exist
 --   write(text)     takes the script's output
 --   module(name)    the function of a file beside this one, loaded only if the script needs it
 --   read_file(path), write_file(path, text or nil)   the script's own files
---   serials         optional: a number for each handle, to stand for its address
+--   serials         a number for each handle, to stand for its address
 local host = ...
 
 local MAX_OUTPUT, MAX_RESULTS, MAX_CYCLES = 65536, 64, 300
@@ -42,7 +43,7 @@ local function rethrow(ok, ...)
 end
 
 local REFERENCES = { table = true, ["function"] = true, userdata = true, thread = true }
-local serials, serial = host.serials or setmetatable({}, { __mode = "k" }), 0x10000000
+local serials, serial = setmetatable({}, { __mode = "k", __index = host.serials }), 0x10000000
 
 local function address(value)
   if not serials[value] then
@@ -213,6 +214,8 @@ local function finish(methods, ok, ...)
 end
 
 return function(code)
+  -- As from a file: without a byte-order mark, and with a first line of #! as a comment.
+  code = gsub(gsub(code, "^\239\187\191", ""), "^#", "--#")
   local script, problem = load(code, "=script", "t", env)
   if not script then return problem == "not enough memory" and "memory" or "error", problem end
   local methods = strings.__index
