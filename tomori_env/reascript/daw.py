@@ -22,7 +22,7 @@ from tomori_env.reascript.text import readable
 from tomori_env.reascript.wire import diff, patched
 
 History: TypeAlias = list[int | tuple[str, Block]]
-"""Undo points, with their names. A number stands for one of the workspace's undo and redo points."""
+"""Undo points, with their names. A number stands for one in the workspace: undo, then redo."""
 
 
 class Daw(Handle):
