@@ -2,6 +2,7 @@
 
 import click
 
+from tomori_env.cli._language_models import grpo, sft
 from tomori_env.cli._ppo import ppo
 
 
@@ -11,3 +12,5 @@ def command() -> None:
 
 
 command.add_command(ppo)
+command.add_command(sft)
+command.add_command(grpo)
