@@ -34,6 +34,8 @@ class Reply:
     tokens: tuple[int, int] | None = None
     """Those of the prompt and of the completion, if known."""
     fault: Literal["cut_off", "unreadable"] | None = None
+    lost_s: float = 0.0
+    """The time that failed requests for it took, with the waits after them."""
 
 
 class ContextFullError(TomoriError):
@@ -67,6 +69,7 @@ class ChatAgent:
         messages: The whole conversation, even where the model has been sent less.
         usage: A count for each name in `USAGE`.
         closing_words: The last reply, if it held no call: a summary, or perhaps a question.
+        lost_s: The last reply's, which runs do not charge to the episode.
     """
 
     def __init__(
@@ -80,7 +83,7 @@ class ChatAgent:
     ) -> None:
         self.messages: list[Message] = []
         self.usage = dict.fromkeys(USAGE, 0)
-        self.closing_words = ""
+        self.closing_words, self.lost_s = "", 0.0
         self._model = model
         self._tools = [] if text_mode else list(tools)
         self._context: list[Message] = []
@@ -92,7 +95,7 @@ class ChatAgent:
         self._observe(observation)
         reply = self._ask()
         self._count(reply)
-        self.closing_words = ""
+        self.closing_words, self.lost_s = "", reply.lost_s
         message = _tidy(reply.message, self.usage["replies"])
         self._add(message)
         if reply.fault:

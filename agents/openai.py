@@ -7,6 +7,7 @@ import re
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -83,6 +84,17 @@ class OpenAIAgent(ChatAgent):
         )
 
 
+class _Call(BaseModel):
+    function: dict[str, Any] | None = None
+
+
+class _Shape(BaseModel):
+    """What a message must be, however untidy. No model decides this, so all else is a failure."""
+
+    content: str | list[dict[str, Any]] | None = None
+    tool_calls: list[_Call] | None = None
+
+
 class _Failure(NamedTuple):
     status: int
     """HTTP's, or 0 without an answer."""
@@ -116,15 +128,15 @@ class OpenAIModel:
     def reply(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Reply:
         body = {"model": self.settings.model, "messages": messages, **self._options}
         body |= ({"tools": tools} if tools else {}) | self.settings.extra_body
-        attempt = 0
+        attempt, start, lost_s = 0, time.monotonic(), 0.0
         while isinstance(answer := self._post(body), _Failure):
             if _BAD_GENERATION.search(answer.text):
-                return Reply({}, fault="unreadable")
+                return Reply({}, fault="unreadable", lost_s=lost_s)
             self._raise_if_final(answer, attempt)
             backoff_s = _FIRST_WAIT_S * 2**attempt * random.uniform(0.75, 1.25)
             time.sleep(min(answer.wait_s or backoff_s, _LONGEST_WAIT_S))
-            attempt += 1
-        return answer
+            attempt, lost_s = attempt + 1, time.monotonic() - start
+        return replace(answer, lost_s=lost_s)
 
     def _post(self, body: dict[str, Any]) -> Reply | _Failure:
         """Failures are returned, so that no traceback chains to an error that quotes the key."""
@@ -173,11 +185,12 @@ def _read(text: str) -> Reply | _Failure:
         body = json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
         choice = body["choices"][0]
         message, reason = dict(choice["message"]), choice.get("finish_reason")
+        usage = dict(body.get("usage") or {})
+        _Shape.model_validate(message)
     except (ValueError, LookupError, TypeError):
         return _Failure(200, text)
     if reason in ("error", "abort", "insufficient_system_resource"):
         return _Failure(200, f"The reply ended with {reason!r}. {choice.get('error', '')}")
-    usage = body.get("usage") or {}
     tokens: Any = usage.get("prompt_tokens"), usage.get("completion_tokens")
     known = all(isinstance(count, int) for count in tokens)
     cut_off = reason in ("length", "model_length")

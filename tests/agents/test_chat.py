@@ -266,3 +266,18 @@ def test_an_episode_goes_on_after_an_outage_in_the_same_agent_or_another(chat, f
     assert agent.act("result") == other.act("result")
     assert server.requests[1] == server.requests[2] == server.requests[3]
     assert (agent.messages, agent.usage) == (other.messages, other.usage)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        completion(None, [None]),
+        completion(None, [{"function": "deliver"}]),
+        completion(["text"]),
+        (200, completion("Hi")[1] | {"usage": "many"}),
+    ],
+)
+def test_an_answer_of_the_wrong_shape_is_the_servers_failure(chat, answer):
+    agent, _ = chat(answer, retries=0)
+    with pytest.raises(InfrastructureError):
+        agent.act("go")

@@ -5,7 +5,10 @@ import random
 import time
 from pathlib import Path
 
-from tomori_env.errors import InfrastructureError
+import numpy as np
+from pydantic import BaseModel
+
+from tomori_env.errors import InfrastructureError, TomoriError
 from tomori_env.tools.actions import action
 
 DELIVER = action("deliver")
@@ -125,3 +128,28 @@ class Curious:
 
     def act(self, observation):
         return DELIVER
+
+
+class Message(BaseModel):
+    role: str
+    content: str
+    refusal: str | None = None
+
+
+class Untidy:
+    """Keeps a client library's objects, and numbers that JSON has no form for."""
+
+    def act(self, observation):
+        question = {"role": "user", "content": "\ud83d", "score": float("nan")}
+        self.messages = [question, Message(role="assistant", content=DELIVER)]
+        self.usage = {"prompt_tokens": np.int64(7), "cost": float("nan"), "model": "mine"}
+        return DELIVER
+
+
+class Filtered(Seeded):
+    """Its provider refuses one request, for good."""
+
+    def act(self, observation):
+        if "IF0 request 1" in observation:
+            raise TomoriError("400: content filter")
+        return super().act(observation)

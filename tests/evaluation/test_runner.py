@@ -4,11 +4,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import soundfile
-from model_server import MISBEHAVIOURS, ModelServer, completion, replies, solver
+from model_server import MISBEHAVIOURS, ModelServer, completion, failure, replies, solver
 
+from tomori_env.agents import registry
+from tomori_env.agents.scripted import NoopAgent
 from tomori_env.audio.mixer import render
 from tomori_env.bench_cases.suites import open_suite
 from tomori_env.errors import TomoriError
@@ -16,6 +19,7 @@ from tomori_env.evaluation import IncompleteRunError, evaluate, runner
 from tomori_env.evaluation.folder import RunFolder
 from tomori_env.project import read_project
 from tomori_env.rewards import RewardConfig
+from tomori_env.tools.tool import Tool
 from tomori_env.tools.workflows import WORKFLOWS
 
 pytestmark = pytest.mark.usefixtures("workplace")
@@ -185,10 +189,11 @@ def test_a_folder_that_is_no_run_of_ours_is_left_alone(run, files):
     assert contents("run") == before
 
 
-def test_a_damaged_line_in_the_middle_is_named(run):
+@pytest.mark.parametrize("line", [b"{oops\n", b'{"case": "x", "repeat": 0}\n'])
+def test_a_damaged_line_in_the_middle_is_named(run, line):
     run()
     lines = Path("run/results.jsonl").read_bytes().splitlines(keepends=True)
-    Path("run/results.jsonl").write_bytes(b"".join([lines[0], b"{oops\n", *lines[2:]]))
+    Path("run/results.jsonl").write_bytes(b"".join([lines[0], line, *lines[2:]]))
     with pytest.raises(TomoriError, match="Line 2"):
         run()
 
@@ -256,6 +261,9 @@ def test_an_agents_own_fault_stops_the_run_and_frees_the_folder(run, agent, erro
     [
         ({"suite": "train"}, "no end"),
         ({"limit": 0}, "limit"),
+        ({"limit": 10**30}, "limit"),
+        ({"agent": "builtins:dict"}, "Cannot make"),
+        ({"agent": "oracle", "agent_options": {"case": 3}}, "no options"),
         ({"max_seconds": float("nan")}, "max_seconds"),
         ({"limt": 3}, "limt"),
         ({"concurrency": 10**6}, "concurrency"),
@@ -306,7 +314,66 @@ def test_a_model_goes_on_with_its_conversation_after_an_outage(run, suite):
 
 def test_credentials_among_the_options_are_not_recorded(run):
     options = {"api_key": KEY, "headers": {"Authorization": KEY}, "temperature": 0}
+    options |= {"servers": [{"accessToken": KEY}], "other_url": f"http://me:{KEY}@[bad"}
     run("own:Curious", agent_options=options, base_url=f"http://me:{KEY}@127.0.0.1/v1?k={KEY}")
     assert not any(KEY.encode() in text for text in contents("run").values())
     recorded = RunFolder("run").manifest()["config"]["agent_options"]
     assert (recorded["temperature"], recorded["base_url"]) == (0, "http://127.0.0.1/v1")
+
+
+def test_a_checkpoint_that_was_trained_further_is_another_configuration(run, monkeypatch):
+    monkeypatch.setattr(registry, "_load", lambda name: lambda path: NoopAgent())
+    Path("policy").mkdir()
+    Path("policy/weights").write_text("early")
+    summary = run("sb3:policy", out="policy/run", limit=1)
+    assert run("sb3:policy", out="policy/run", limit=1) == summary
+    Path("policy/weights").write_text("later on")
+    with pytest.raises(TomoriError, match="agent_sha256"):
+        run("sb3:policy", out="policy/run", limit=1)
+
+
+def test_another_description_of_a_tool_is_another_configuration(run, monkeypatch):
+    run(limit=1)
+    monkeypatch.setattr(Tool, "usage", "Reworded.")
+    with pytest.raises(TomoriError, match="text_prompt"):
+        run(limit=1)
+
+
+def test_waiting_out_a_rate_limit_is_not_charged_to_the_episode(run, suite, monkeypatch):
+    clock, cases = [0.0], open_suite(suite)
+    fake = SimpleNamespace(monotonic=lambda: clock[0], sleep=lambda s: clock.insert(0, 100.0))
+    for module in ("agents.openai", "evaluation.episode"):
+        monkeypatch.setattr(f"tomori_env.{module}.time", fake)
+    solve = solver(map(cases.case, cases.ids()))
+    with ModelServer(lambda body: solve(body) if clock[0] else failure(429, "Slow.")) as server:
+        run("openai:scripted", base_url=server.url, limit=1, max_seconds=50)
+    (row,) = rows()
+    assert (row["ended"], row["reward"], row["seconds"]) == ("delivered", pytest.approx(1), 0)
+
+
+def test_tokens_that_a_server_does_not_report_are_absent_rather_than_zero(run):
+    with ModelServer(replies(completion("Done.", usage=False))) as server:
+        overall = run("openai:scripted", base_url=server.url, limit=1)["overall"]
+    assert not overall.keys() & {"tokens", "usage_prompt_tokens", "usage_completion_tokens"}
+    assert overall["usage_replies_without_usage"] == 1
+
+
+def test_an_agents_own_objects_are_recorded_as_plain_data(run):
+    assert run("own:Untidy", limit=1)["overall"]["tokens"] == 7
+    question, answer = RunFolder("run").transcript(rows()[0])["messages"]
+    assert question == {"role": "user", "content": "\ud83d", "score": None}
+    assert answer.keys() == {"role", "content"}
+
+
+def test_a_case_that_always_fails_does_not_keep_the_others_from_running(run):
+    for _ in range(2):
+        with pytest.raises(TomoriError, match="content filter"):
+            run("own:Filtered")
+    assert len(rows()) >= 9 and not any(row["failures"] for row in rows())
+
+
+def test_what_scoring_lacks_is_found_before_any_agent_acts(make_suite, tmp_path):
+    suite = make_suite(tmp_path / "mine")
+    next(tmp_path.glob("mine/*/*/bass.wav")).write_bytes(b"Changed")
+    with pytest.raises(TomoriError, match=r"bass\.wav has changed"):
+        evaluate("own:Buggy", suite=suite, out="run")

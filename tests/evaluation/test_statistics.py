@@ -6,9 +6,12 @@ import pytest
 from scipy import stats
 
 from tomori_env.evaluation.statistics import paired, summarize
+from tomori_env.evaluation.tables import comparison_tables
 
 
-def row(step, form="IF0", *, reward=0.5, repeat=0, counts=None, families=("eq",), **scores):
+def row(
+    step, form="IF0", *, reward=0.5, repeat=0, counts=None, families=("eq",), tags=(), **scores
+):
     return {
         "case": f"song-{step}-{form}",
         "song": "song",
@@ -16,6 +19,7 @@ def row(step, form="IF0", *, reward=0.5, repeat=0, counts=None, families=("eq",)
         "form": form,
         "repeat": repeat,
         "families": list(families),
+        "tags": list(tags),
         "reward": reward,
         "scores": scores,
         "counts": defaultdict(float, counts or {}),
@@ -99,3 +103,12 @@ def test_differences_are_paired_by_step_on_the_shared_cases():
     assert pooled["reward"]["interval"] == pytest.approx([0.01, 0.01])
     low, high = comparison["by_form"]["IF0"]["reward"]["interval"]
     assert 0.12 < low < 0.16 < high < 0.2
+
+
+def test_signal_dependent_steps_are_summarised_and_compared_by_themselves():
+    first = [row(1, tags=["signal_dependent"], reward=0.25), row(2, tags=["insert"], reward=1)]
+    summary = summarize(first, 2)
+    assert summary["by_tag_and_form"]["signal_dependent"]["IF0"]["reward"] == 0.25
+    *_, table = comparison_tables(paired(first, [r | {"reward": 0.75} for r in first]))
+    assert table.title == "Signal-dependent steps: 1 cases in both"
+    assert [cell for cell, _ in table.rows[0][:4]] == ["Reward", "0.250", "0.750", "+0.500"]

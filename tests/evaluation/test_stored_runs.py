@@ -113,4 +113,14 @@ def test_export_filters_by_reward_and_spares_the_runs_own_files(tomori, suite):
     assert [chat["case"] for chat in chats] == good and 0 < len(good) < 12
     assert chats[0]["messages"][-1]["tool_calls"][0]["function"]["arguments"] == {}
     assert "nothing was written" in tomori("export", "run", "--min-reward", 2).stderr
-    assert tomori("export", "run", "--out", "run/results.jsonl").exit_code == 1
+    for taken in ("run/results.jsonl", "own.py"):
+        assert "not an earlier export" in tomori("export", "run", "--out", taken).stderr
+    assert [tomori("export", "run").exit_code for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("command", ["rescore", "export", "report"])
+def test_a_damaged_transcript_is_named(tomori, suite, command):
+    evaluate("noop", suite=suite, reward="project", limit=1, out="run")
+    (transcript,) = Path("run/episodes").iterdir()
+    transcript.write_text("{}")
+    assert f"{transcript} is damaged" in tomori(command, "run").stderr

@@ -59,9 +59,9 @@ session_options = _group(
 environment_options = _group(
     click.option("--suite", default="bench", help="A suite's name or folder."),
     click.option("--form", type=click.Choice(FORMS, case_sensitive=False), help="Default: all."),
-    click.option("--language", type=click.Choice(LANGUAGES), default="en"),
+    click.option("--language", type=click.Choice(LANGUAGES, case_sensitive=False), default="en"),
     click.option("--family", help="Only one family of edits, such as eq."),
-    click.option("--difficulty", type=click.Choice(DIFFICULTIES)),
+    click.option("--difficulty", type=click.Choice(DIFFICULTIES, case_sensitive=False)),
     click.option("--subset", is_flag=True, help="Only the stratified 36-step subset."),
     click.option("--reward", type=click.Choice(["full", "project"]), default="full"),
     session_options,

@@ -43,7 +43,7 @@ def command(agent: str, out: Path | None, **options: Any) -> None:
         print_summary(run, error.summary)
         raise
     except BaseException:
-        if run.results.is_file() and not out:
+        if not out and run.rows():
             click.echo(f"To go on, run the same command with --out {run.path}", err=True)
         raise
     print_summary(run, summary)

@@ -6,7 +6,7 @@ import click
 
 from tomori_env.errors import TomoriError
 from tomori_env.evaluation.chats import conversations
-from tomori_env.evaluation.folder import RunFolder
+from tomori_env.evaluation.folder import RunFolder, write_lines
 
 
 @click.command()
@@ -21,11 +21,19 @@ def command(
 ) -> None:
     """Write each episode as a line of JSON, in the chat format with `messages` and `tools`."""
     out = out or folder / "chats.jsonl"
-    if out.exists() and out.name in ("results.jsonl", "run.json", "summary.json", "timing.json"):
-        raise TomoriError(f"{out} is a run's own file. Choose another name.")
+    if out.exists() and not _is_export(out):
+        raise TomoriError(f"{out} exists, and is not an earlier export. Choose another name.")
     chats = list(conversations(folder, min_reward=min_reward, object_arguments=object_arguments))
     if not chats:
         wanted = "a score" if min_reward is None else f"a reward of {min_reward} or more"
         raise TomoriError(f"No episode in {folder} has {wanted}, so nothing was written.")
-    RunFolder.write_lines(out, chats)
+    write_lines(out, chats)
     click.echo(f"Wrote {len(chats)} of {len(RunFolder(folder).rows())} episodes to {out}")
+
+
+def _is_export(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        first = file.readline()
+    return not first or (first.startswith(b'{"messages": ') and b'"reward": ' in first[-50:])

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from tomori_env.agents.context import Message
 from tomori_env.evaluation.episode import Episode
 from tomori_env.evaluation.folder import RunFolder, as_episode
 from tomori_env.tools.actions import parse_action, split_results
 
-Message = dict[str, Any]
+_ROUNDING = 1e-6  # Audio is float32.
 
 
 def conversations(
@@ -26,13 +28,13 @@ def conversations(
     run = RunFolder(folder)
     manifest = run.manifest()
     for row in run.rows():
-        if min_reward is not None and row["reward"] < min_reward - 1e-6:  # Audio is float32.
+        if min_reward is not None and not row["reward"] >= min_reward - _ROUNDING:
             continue
         messages = messages_of(as_episode(run.transcript(row)), manifest["prompt"])
         if object_arguments:
             for call in (call for message in messages for call in message.get("tool_calls") or ()):
-                if isinstance(arguments := call["function"]["arguments"], str):
-                    call["function"]["arguments"] = json.loads(arguments)
+                with suppress(TypeError, ValueError):  # An object already, or a broken call.
+                    call["function"]["arguments"] = json.loads(call["function"]["arguments"])
         in_words = messages[0].get("content") == manifest["text_prompt"]
         tools = [] if in_words else manifest["tool_schemas"]
         yield {"messages": messages, "tools": tools, "case": row["case"], "reward": row["reward"]}

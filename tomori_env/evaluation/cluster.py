@@ -14,8 +14,9 @@ from cachetools import LRUCache, cached
 
 from tomori_env.bench_cases.suite_files import MANIFEST
 from tomori_env.errors import InfrastructureError, TomoriError, import_extra
-from tomori_env.evaluation.config import RunConfig, versions
+from tomori_env.evaluation.config import RunConfig
 from tomori_env.evaluation.episode import Episode, Recovery
+from tomori_env.evaluation.manifest import versions
 from tomori_env.evaluation.player import Played, Player, Task
 from tomori_env.storage import cache_folder, replacing
 
@@ -114,7 +115,8 @@ def _finishes(future: Any) -> bool:
 
 
 def _identity(player: Player) -> dict[str, Any]:
-    return versions() | {"suite": player.env.suite.checksum, "tools": list(player.env.rules.tools)}
+    env, agent = player.env, player.config.spec.checksum
+    return versions() | {"suite": env.suite.checksum, "tools": [*env.rules.tools], "agent": agent}
 
 
 def _after(task: Task, *failures: str) -> Episode:

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from tomori_env.errors import TomoriError
-from tomori_env.evaluation.folder import RunFolder, differing
+from tomori_env.evaluation.folder import RunFolder
+from tomori_env.evaluation.manifest import differences
 from tomori_env.evaluation.statistics import Figures, paired
 
 
@@ -19,7 +20,7 @@ def compare(first: str | Path, second: str | Path) -> Figures:
             f"Cases cannot be paired across suites: {first} ran on {a['suite_name']} "
             f"({a['suite_checksum']}), and {second} on {b['suite_name']} ({b['suite_checksum']})."
         )
-    rows, notes = [run.rows() for run in runs], differing(a, b)
+    rows, notes = [run.rows() for run in runs], differences(a, b)
     for run, own, manifest in zip(runs, rows, (a, b), strict=True):
         if unscored := manifest["episodes"] - len(own):
             notes.append(f"{run.path} is incomplete: {unscored} episodes have no score.")

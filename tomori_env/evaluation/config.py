@@ -1,23 +1,19 @@
 """Everything that decides a run's results."""
 
 import hashlib
-import re
 from dataclasses import asdict
-from importlib.metadata import version
 from typing import Any
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from tomori_env.agents.registry import AgentSpec
-from tomori_env.audio.mixer import ENGINE_VERSION
 from tomori_env.env import TomoriMixEnv
 from tomori_env.errors import TomoriError
+from tomori_env.evaluation.credentials import redacted
 from tomori_env.evaluation.episode import Budget
 from tomori_env.rewards import RewardConfig
 from tomori_env.session import Rules
 
-_SECRET = re.compile(r"(^|[_-])(api_?key|key|token|secret|password|authorization)$", re.IGNORECASE)
 _NOT_FOR_THE_ENVIRONMENT = {
     *("agent", "agent_options", "reward", "limit", "repeats", "seed", "max_tokens", "max_seconds")
 }
@@ -36,8 +32,8 @@ class RunConfig(BaseModel):
     family: str | None = None
     difficulty: str | None = None
     subset: bool = False
-    limit: int | None = Field(None, ge=1)
-    repeats: int = Field(1, ge=1)
+    limit: int | None = Field(None, ge=1, le=1_000_000)
+    repeats: int = Field(1, ge=1, le=1000)
     seed: int = 0
     backend: str = "embedded"
     workflow: str = Rules.workflow
@@ -73,19 +69,5 @@ class RunConfig(BaseModel):
 
     def record(self) -> dict[str, Any]:
         """As plain data, without credentials."""
-        options = _redacted(self.agent_options)
+        options = redacted(self.agent_options)
         return self.model_dump() | {"agent_options": options, "reward": asdict(self.reward)}
-
-
-def versions() -> dict[str, Any]:
-    """The versions that results depend on."""
-    return {"tomori-env": version("tomori-env"), "engine": ENGINE_VERSION}
-
-
-def _redacted(value: Any, name: str = "") -> Any:
-    if isinstance(value, dict):
-        return {key: _redacted(entry, key) for key, entry in value.items()}
-    if isinstance(value, str) and name.endswith("url"):
-        url = urlsplit(value)
-        return url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
-    return "[redacted]" if isinstance(value, str) and _SECRET.search(name) else value

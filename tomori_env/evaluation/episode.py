@@ -5,12 +5,16 @@ from there. It never starts afresh, so no failure can take back an action.
 """
 
 import copy
+import math
 import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, TypeVar
+
+from pydantic_core import to_jsonable_python
 
 from tomori_env.agents import Agent
 from tomori_env.errors import InfrastructureError, TomoriError
@@ -18,6 +22,8 @@ from tomori_env.session import Session
 
 FIRST_WAIT_S = 1.0
 """The wait before a step's first retry. Each later one doubles it."""
+
+TOKENS = ("prompt_tokens", "completion_tokens")
 
 T = TypeVar("T")
 
@@ -46,9 +52,8 @@ class Episode:
     """`delivered`; `steps`, `tokens` or `seconds` if that ran out; None if cut short."""
 
     @property
-    def tokens(self) -> float | None:
-        counts = [self.usage[k] for k in ("prompt_tokens", "completion_tokens") if k in self.usage]
-        return sum(counts) if counts else None
+    def tokens(self) -> float:
+        return sum(self.usage.get(name, 0) for name in TOKENS)
 
 
 @dataclass(frozen=True)
@@ -122,7 +127,7 @@ def _ending(session: Session, episode: Episode, budget: Budget) -> str | None:
         return "steps"
     if session.steps < len(episode.actions):
         return None
-    if budget.max_tokens and (episode.tokens or 0) >= budget.max_tokens:
+    if budget.max_tokens and episode.tokens >= budget.max_tokens:
         return "tokens"
     return "seconds" if budget.max_seconds and episode.seconds >= budget.max_seconds else None
 
@@ -133,10 +138,29 @@ def _ask(agent: Agent, episode: Episode) -> None:
         kind = type(action).__name__
         raise TomoriError(f"{type(agent).__name__}.act must return text, but returned a {kind}.")
     episode.actions.append(action)
-    episode.seconds += seconds
-    episode.messages = list(getattr(agent, "messages", None) or []) or None
+    episode.seconds += seconds - getattr(agent, "lost_s", 0.0)
+    episode.messages = _messages_of(agent)
     usage = dict(getattr(agent, "usage", None) or {})
-    episode.usage = {name: n for name, n in usage.items() if isinstance(n, int | float)}
+    counts = {str(name): n for name, n in usage.items() if isinstance(n, Real) and math.isfinite(n)}
+    episode.usage = {name: int(n) if n == int(n) else float(n) for name, n in counts.items()}
+
+
+def _messages_of(agent: Agent) -> list[dict[str, Any]] | None:
+    """As plain data: agents often keep a client library's own objects among their messages."""
+    own = getattr(agent, "messages", None) or []
+    messages = [_plain(message) for message in own]
+    is_chat = all(isinstance(message, dict) and "role" in message for message in messages)
+    return messages if messages and is_chat else None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_plain(entry) for entry in value]
+    if isinstance(value, str):  # The library refuses half a surrogate pair.
+        return value
+    return to_jsonable_python(value, exclude_none=True, inf_nan_mode="null", fallback=str)
 
 
 def _remind(agent: Agent, episode: Episode) -> None:

@@ -1,27 +1,32 @@
 """A run's folder. Files appear whole, and an episode counts once `results.jsonl` has its line."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import filelock
 
 from tomori_env.errors import TomoriError
+from tomori_env.evaluation.credentials import without_keys
 from tomori_env.evaluation.episode import Episode
-from tomori_env.evaluation.statistics import Figures, Row, summarize, timing
+from tomori_env.evaluation.manifest import IDENTITY, Manifest, differences
+from tomori_env.evaluation.statistics import Figures, Row, in_order, summarize, timing
 from tomori_env.storage import replacing
 
 FORMAT = 1
 
 _LEFTOVER = re.compile(r"\.lock|\.DS_Store|\.[0-9a-f]{32}\.\w+")
-_KEY_VARIABLE = re.compile(r"(API_?KEY|_TOKEN|_SECRET)$")
-_SHORTEST_KEY = 12  # Shorter ones are placeholders, such as "EMPTY", that text may hold by chance.
-_IDENTITY = ("config", "suite_checksum", "agent_sha256", "tools", "prompt", "versions")
+_ROW = itemgetter(
+    *("case", "repeat", "song", "step", "form", "families", "tags", "reward", "scores", "counts"),
+    *("ended", "steps", "usage", "failures", "seconds"),
+)
+"""What figures need of a row. The first two identify it."""
+_EPISODE = tuple(field.name for field in fields(Episode))
 
 
 def episode_name(case: str, repeat: int) -> str:
@@ -36,12 +41,12 @@ class RunFolder:
         self.path = Path(path)
         self.results = self.path / "results.jsonl"
 
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self) -> Manifest:
         """The contents of `run.json`."""
         if not (self.path / "run.json").is_file():
             raise TomoriError(f"{self.path} is not a run folder: it has no run.json.")
         manifest = self.read("run.json")
-        if manifest.get("format") != FORMAT or not all(key in manifest for key in _IDENTITY):
+        if manifest.get("format") != FORMAT or not all(key in manifest for key in IDENTITY):
             raise TomoriError(
                 f"{self.path} is not a run folder of format {FORMAT}, which this version of "
                 f"tomori-env reads: its run.json has format {manifest.get('format')}."
@@ -64,23 +69,23 @@ class RunFolder:
                     path.unlink()
             yield
 
-    def begin(self, manifest: dict[str, Any]) -> list[Row]:
+    def begin(self, manifest: Manifest) -> list[Row]:
         """Start the run, or go on with it. Returns the rows that it has."""
         rows, manifest = self.rows(), json.loads(_json({"format": FORMAT} | manifest))
         if not (self.path / "run.json").exists():
             self.write("run.json", manifest)
-        elif differences := differing(self.manifest(), manifest):
+        elif changed := differences(self.manifest(), manifest):
             unscored = list(self.path.glob("unscored/[!.]*.json"))
-            played = any(self.unscored(path.stem).actions for path in unscored)
+            played = any(self.read(f"unscored/{path.name}").get("actions") for path in unscored)
             if rows or played or (self.path / "episodes").exists():
                 raise TomoriError(
                     f"{self.path} holds a run with another configuration, so it was left alone. "
-                    f"Choose another folder.\n  " + "\n  ".join(differences)
+                    f"Choose another folder.\n  " + "\n  ".join(changed)
                 )
             for path in unscored:  # A mistyped model, say, has left nothing worth keeping.
                 path.unlink()
             self.write("run.json", manifest)
-        self.write_lines(self.results, rows)
+        write_lines(self.results, rows)
         return rows
 
     def rows(self) -> list[Row]:
@@ -91,14 +96,20 @@ class RunFolder:
             try:
                 if line.strip():
                     row = json.loads(line)
-                    rows[row["case"], row["repeat"]] = row
+                    rows[_ROW(row)[:2]] = row
             except (ValueError, KeyError, TypeError) as error:
                 if number < len(lines):
                     raise TomoriError(
                         f"Line {number} of {self.results} is damaged. Delete that line, and "
                         "tomori eval will run its episode again."
                     ) from error
-        return [rows[key] for key in sorted(rows)]
+        return in_order(rows.values())
+
+    def scored_rows(self) -> list[Row]:
+        """`rows`, for work that needs at least one."""
+        if not (rows := self.rows()):
+            raise TomoriError(f"{self.path} has no scored episode yet.")
+        return rows
 
     def add(self, row: Row, transcript: dict[str, Any]) -> None:
         """Record a scored episode, whose projects are in place."""
@@ -111,13 +122,14 @@ class RunFolder:
     def add_unscored(self, name: str, episode: Episode) -> None:
         self.write(f"unscored/{name}.json", asdict(episode))
 
-    def unscored(self, name: str) -> Episode:
-        """As much of an episode as was played before it was cut short."""
+    def unscored(self, name: str) -> Episode | None:
+        """As much of an episode as was played, if it was cut short."""
         file = f"unscored/{name}.json"
-        return as_episode(self.read(file)) if (self.path / file).is_file() else Episode()
+        return as_episode(self.read(file, _EPISODE)) if (self.path / file).is_file() else None
 
     def transcript(self, row: Row) -> dict[str, Any]:
-        return self.read(f"episodes/{episode_name(row['case'], row['repeat'])}.json")
+        name = episode_name(row["case"], row["repeat"])
+        return self.read(f"episodes/{name}.json", (*_EPISODE, "projects", "excerpts"))
 
     def summary(self, rows: list[Row]) -> Figures:
         manifest = self.manifest()
@@ -128,53 +140,36 @@ class RunFolder:
 
     def finish(self, rows: list[Row]) -> Figures:
         """Put the rows in order, and write their summary."""
-        rows = sorted(rows, key=lambda row: (row["case"], row["repeat"]))
+        rows = in_order(rows)
         summary = self.summary(rows)
-        self.write_lines(self.results, rows)
+        write_lines(self.results, rows)
         self.write("timing.json", timing(rows))
         self.write("summary.json", summary)
         return summary
 
-    def read(self, name: str) -> dict[str, Any]:
+    def read(self, name: str, needed: Iterable[str] = ()) -> dict[str, Any]:
         try:
-            return dict(json.loads((self.path / name).read_bytes()))
+            value = dict(json.loads((self.path / name).read_bytes()))
         except (ValueError, TypeError) as error:
             raise TomoriError(f"{self.path / name} is damaged: {error}") from error
+        if lacking := [key for key in needed if key not in value]:
+            raise TomoriError(f"{self.path / name} is damaged: it has no {lacking[0]!r}.")
+        return value
 
     def write(self, name: str, value: dict[str, Any]) -> None:
         with replacing(self.path / name) as scratch:
             scratch.write_bytes(_encoded(_json(value, indent=1) + "\n"))
 
-    @staticmethod
-    def write_lines(path: Path, values: Iterable[dict[str, Any]]) -> None:
-        with replacing(path) as scratch:
-            scratch.write_bytes(_encoded("".join(_json(value) + "\n" for value in values)))
+
+def write_lines(path: Path, values: Iterable[dict[str, Any]]) -> None:
+    """Write JSON Lines."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(_encoded("".join(_json(value) + "\n" for value in values)))
 
 
 def as_episode(transcript: dict[str, Any]) -> Episode:
     """The episode in a stored transcript."""
-    return Episode(**{field.name: transcript[field.name] for field in fields(Episode)})
-
-
-def differing(first: dict[str, Any], second: dict[str, Any]) -> list[str]:
-    """How two manifests differ in what decides results. A suite is its checksum, not its place."""
-    old, new = (_flat({key: manifest[key] for key in _IDENTITY}) for manifest in (first, second))
-    lines = []
-    for key in {**old, **new}:
-        a, b = (_json(side.get(key)) for side in (old, new))
-        if a != b and key != "config.suite":
-            change = f"{a} -> {b}" if len(a + b) < 140 else "changed"
-            lines.append(f"{key.removeprefix('config.')}: {change}")
-    return lines
-
-
-def _flat(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        flat |= (
-            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
-    return flat
+    return Episode(**{name: transcript[name] for name in _EPISODE})
 
 
 def _json(value: Any, indent: int | None = None) -> str:
@@ -182,8 +177,5 @@ def _json(value: Any, indent: int | None = None) -> str:
 
 
 def _encoded(text: str) -> bytes:
-    """An agent of the user's own may quote its key in an error or a message."""
-    for name in filter(_KEY_VARIABLE.search, os.environ):
-        if len(key := os.environ[name].strip()) >= _SHORTEST_KEY:
-            text = text.replace(key, "[key]")
-    return text.encode(errors="backslashreplace")  # JSON's own escape for half a surrogate pair.
+    """Half a surrogate pair becomes what is also JSON's escape for it."""
+    return without_keys(text).encode(errors="backslashreplace")

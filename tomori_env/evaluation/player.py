@@ -3,8 +3,11 @@
 import copy
 import os
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing.pool import ThreadPool
 from typing import Any, NamedTuple
 
 from tomori_env.backends.protocol import Backend
@@ -13,7 +16,7 @@ from tomori_env.env.mix import target_of
 from tomori_env.errors import InfrastructureError, TomoriError
 from tomori_env.evaluation.config import RunConfig
 from tomori_env.evaluation.deliveries import packed
-from tomori_env.evaluation.episode import Episode, Recovery, run_episode
+from tomori_env.evaluation.episode import TOKENS, Episode, Recovery, run_episode
 from tomori_env.evaluation.statistics import Row
 from tomori_env.project import Project
 from tomori_env.rewards import RewardConfig, Target, score
@@ -75,7 +78,8 @@ class Player:
         try:
             with self._agents:
                 case, session = self._act(task, episode)
-            scores = self._recovery.attempt(episode, lambda: self._score(case, session))
+            scoring = partial(self._score, case, session.project, session.steps)
+            scores = self._recovery.attempt(episode, scoring)
             row = _row(task, case, session, episode, scores)
             return Played(task, episode, row, *packed(session))
         except InfrastructureError:
@@ -84,6 +88,12 @@ class Player:
             episode.failures.append(repr(error))
             exited = TomoriError(f"The agent tried to exit, with {error!r}.")
             return Played(task, episode, error=error if isinstance(error, Exception) else exited)
+
+    def rehearse(self, case_id: str) -> None:
+        """Score an untouched project, to meet a missing stem or model before an agent is paid."""
+        case = self.env.suite.case(case_id)
+        with suppress(InfrastructureError):  # Episodes retry that, and record it.
+            self._score(case, case.before, 0)
 
     def _act(self, task: Task, episode: Episode) -> tuple[Case, Session]:
         env, seed = self.env.copy(), self.config.seed_of(task.case, task.repeat)
@@ -94,11 +104,11 @@ class Player:
         run_episode(env.session, observation, agent, budget=self.config.budget, **options)
         return env.case, env.session
 
-    def _score(self, case: Case, session: Session) -> Row:
+    def _score(self, case: Case, project: Project, steps: int) -> Row:
         reward = self.config.reward
         if reward.listens:
             case.prepare_audio()
-        return scored(target_of(case), session.project, session.steps, reward, self.env.backend)
+        return scored(target_of(case), project, steps, reward, self.env.backend)
 
 
 def scored(
@@ -115,7 +125,22 @@ def scored(
     }
 
 
+def on_all_cores(
+    work: Callable[[Row], Row], rows: Sequence[Row], progress: Callable[[int, int], None]
+) -> list[Row]:
+    """What `work` gives for each row, in order. `progress` is told how many are done, of all."""
+    results: list[Row] = []
+    with ThreadPool(SCORERS) as pool:
+        for result in pool.imap(work, rows):
+            results.append(result)
+            progress(len(results), len(rows))
+    return results
+
+
 def _row(task: Task, case: Case, session: Session, episode: Episode, scores: Row) -> Row:
+    usage = episode.usage
+    if usage.get("replies_without_usage"):  # A part of the tokens would pass for all of them.
+        usage = {name: amount for name, amount in usage.items() if name not in TOKENS}
     return {
         "case": case.id,
         "repeat": task.repeat,
@@ -133,8 +158,8 @@ def _row(task: Task, case: Case, session: Session, episode: Episode, scores: Row
         "steps": session.steps,
         "tool_calls": session.tool_calls,
         "failed_scripts": session.desk.failed_scripts,
-        **({} if episode.tokens is None else {"tokens": episode.tokens}),
-        "usage": episode.usage,
+        **({"tokens": episode.tokens} if usage.keys() & TOKENS else {}),
+        "usage": usage,
         "failures": len(episode.failures),
         "seconds": round(episode.seconds, 4),
     }

@@ -4,14 +4,13 @@ import itertools
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from tomori_env.backends import open_backend
-from tomori_env.evaluation.config import versions
 from tomori_env.evaluation.deliveries import load
-from tomori_env.evaluation.folder import RunFolder
-from tomori_env.evaluation.player import SCORERS, scored
+from tomori_env.evaluation.folder import RunFolder, write_lines
+from tomori_env.evaluation.manifest import versions
+from tomori_env.evaluation.player import on_all_cores, scored
 from tomori_env.evaluation.statistics import Figures, Row
 from tomori_env.rewards import RewardConfig
 
@@ -36,7 +35,7 @@ def rescore(
     run = RunFolder(folder)
     run.manifest()
     with run.locked():
-        manifest, rows = run.manifest(), run.rows()
+        manifest, rows = run.manifest(), run.scored_rows()
         own = RewardConfig(**manifest["config"]["reward"])
         config = RewardConfig.of(reward or own)
         config = replace(config, mert_model=mert or config.mert_model or own.mert_model)
@@ -46,14 +45,10 @@ def rescore(
             target, delivered = load(run, row, audio=config.listens)
             return row | scored(target, delivered, row["steps"], config, backend)
 
-        fresh: list[Row] = []
-        with ThreadPool(SCORERS) as pool:
-            for row in pool.imap(again, rows):
-                fresh.append(row)
-                progress(len(fresh), len(rows))
+        fresh = on_all_cores(again, rows, progress)
         _archive(run.path)
         manifest["config"]["reward"] = asdict(config)
-        run.write_lines(run.results, fresh)
+        write_lines(run.results, fresh)
         run.write("run.json", manifest | {"rescored_with": versions()})
         return run.finish(fresh)
 

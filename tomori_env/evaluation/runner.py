@@ -1,9 +1,7 @@
 """Runs an agent over a suite, many episodes at once, into a folder that can be resumed."""
 
-import hashlib
 import itertools
 import os
-import platform
 import re
 import secrets
 import threading
@@ -11,7 +9,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
-from importlib.metadata import version
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,22 +16,20 @@ from typing import Any, NamedTuple
 from tomori_env.audio.media import write_wav
 from tomori_env.audio.tap import RenderError
 from tomori_env.errors import InfrastructureError, TomoriError
-from tomori_env.evaluation.config import RunConfig, versions
+from tomori_env.evaluation.config import RunConfig
 from tomori_env.evaluation.deliveries import Shelf
-from tomori_env.evaluation.episode import Recovery
+from tomori_env.evaluation.episode import Episode, Recovery
 from tomori_env.evaluation.folder import RunFolder, episode_name
+from tomori_env.evaluation.manifest import manifest_of
 from tomori_env.evaluation.player import SCORERS, Played, Player, Task
 from tomori_env.evaluation.statistics import Figures, Row
 from tomori_env.project.files import read_project
 from tomori_env.rewards import RewardConfig
-from tomori_env.tools.sandbox import sandbox_problem
 
 MODEL_CONCURRENCY = 16
 MAX_CONCURRENCY = 1024
 GIVE_UP_AFTER = 16
 """Episodes cut short in a row that mean an outage, and end the run."""
-
-_LIBRARIES = ("gymnasium", "lupa", "numba", "numpy", "openai", "soundfile")
 
 
 class Status(NamedTuple):
@@ -95,7 +90,7 @@ def evaluate(
     recovery = Recovery(retries)
     player = Player(config, recovery, threading.Semaphore(concurrency))
     planned = _plan(player)
-    manifest = _manifest(player, len(planned))
+    manifest = manifest_of(config, player.env, len(planned))
     with ExitStack() as stack:
         # Spare threads hold deliveries that wait to be scored, so that agents need not wait too.
         play: Callable[[Task], Played] = player.play
@@ -111,7 +106,9 @@ def evaluate(
         pool = stack.enter_context(ThreadPool(threads))  # Its threads never hold up an exit.
         stack.callback(recovery.stop.set)
         progress(record.status)
-        for played in pool.imap_unordered(play, record.remaining(planned)):
+        if (tasks := record.remaining(planned)) and not cluster:
+            player.rehearse(tasks[0].case)
+        for played in pool.imap_unordered(play, tasks):
             record.add(played)
             progress(record.status)
             if record.cut_short_in_a_row >= GIVE_UP_AFTER:
@@ -150,14 +147,16 @@ class _Record:
             for case, repeat, _ in planned
             if (case, repeat) not in done
         ]
-        return sorted(tasks, key=lambda task: len(task.earlier.failures) if task.earlier else 0)
+        return sorted(tasks, key=lambda task: len(task.earlier.failures) if task.earlier else -1)
 
     def add(self, played: Played) -> None:
         (case_id, repeat, _), episode = played.task, played.episode
         name = episode_name(case_id, repeat)
         if played.row is None or played.project is None:
-            if episode.actions or not played.error:
-                self.run.add_unscored(name, episode)
+            # An error before any action, such as a wrong key, is not held against the episode.
+            self.run.add_unscored(
+                name, Episode() if played.error and not episode.actions else episode
+            )
             if played.error:
                 raise played.error
             self.failures.append(episode.failures[-1])
@@ -212,23 +211,3 @@ def _plan(player: Player) -> list[Task]:
         raise TomoriError(f"The suite {suite.name} has no end: give a limit.")
     cases = sorted(itertools.islice(suite.ids(), config.limit))
     return [Task(case, repeat) for case in cases for repeat in range(config.repeats)]
-
-
-def _manifest(player: Player, episodes: int) -> dict[str, Any]:
-    env, spec = player.env, player.config.spec
-    source = spec.source
-    return {
-        "config": player.config.record(),
-        "episodes": episodes,
-        "suite_name": env.suite.name,
-        "suite_checksum": env.suite.checksum,
-        "agent_sha256": source and hashlib.sha256(source.read_bytes()).hexdigest(),
-        "prompt": env.rules.prompt,
-        "text_prompt": env.rules.text_prompt,
-        "tools": list(env.rules.tools),
-        "no_shell_because": sandbox_problem(),
-        "tool_schemas": env.rules.schemas,
-        "versions": versions(),
-        "libraries": {"python": platform.python_version()} | {x: version(x) for x in _LIBRARIES},
-        "platform": platform.platform(),
-    }

@@ -62,6 +62,11 @@ def ratios(row: Row) -> Ratios:
     return found | {k: (counts[a], counts[b]) for k, (a, b) in _POOLED.items() if counts[b]}
 
 
+def in_order(rows: Iterable[Row]) -> list[Row]:
+    """By case and repeat."""
+    return sorted(rows, key=lambda row: (row["case"], row["repeat"]))
+
+
 class _Estimate(NamedTuple):
     rows: Sequence[Row]
     values: dict[str, float]
@@ -73,8 +78,7 @@ class _Estimate(NamedTuple):
 
 def summarize(rows: Sequence[Row], planned: int) -> Figures:
     """The contents of `summary.json`. It depends on neither the rows' order nor their timing."""
-    rows = sorted(rows, key=lambda row: (row["case"], row["repeat"]))
-    estimates = _mapped(_groups(rows), lambda own: _estimate([own], ratios))
+    estimates = _mapped(_groups(in_order(rows)), lambda own: _estimate([own], ratios))
     return {
         "complete": len(rows) == planned,
         "episodes": len(rows),
@@ -113,7 +117,7 @@ def paired(first: Sequence[Row], second: Sequence[Row], without: Sequence[str] =
 
 
 def _groups(rows: Sequence[Row]) -> Figures:
-    """All rows, those of each form, of each family, and of each family in each form."""
+    """All rows, those of each form, and those of each family and tag, also form by form."""
 
     def by(field: str, own: Sequence[Row]) -> dict[str, list[Row]]:
         groups = defaultdict(list)
@@ -127,6 +131,8 @@ def _groups(rows: Sequence[Row]) -> Figures:
         "by_form": by("form", rows),
         "by_family": by("families", rows),
         "by_family_and_form": _mapped(by("families", rows), lambda own: by("form", own)),
+        "by_tag": by("tags", rows),
+        "by_tag_and_form": _mapped(by("tags", rows), lambda own: by("form", own)),
     }
 
 

@@ -85,15 +85,17 @@ def headline(summary: Figures) -> str:
 def summary_tables(summary: Figures, seconds: Figures, *, brief: bool = False) -> list[Table]:
     """Table 2 by form and by family, Table 8's diagnostics, and what the episodes cost.
 
-    If `brief`, the families have no intervals.
+    If `brief`, the families have no intervals, and there is no table by tag.
     """
     forms, spans = by_form(summary), by_form(summary["intervals"])
     costs = {label: own | by_form(seconds)[label] for label, own in forms.items()}
     families = summary["by_family"], {} if brief else summary["intervals"]["by_family"]
+    tags = {} if brief else summary["by_tag"], summary["intervals"]["by_tag"]
     tables = [
         _table("Results by form, with 95% intervals", (CASES, *RESULTS), forms, spans),
         _table("MERT", MERT, forms, spans),
         _table("Results by family", (CASES, *RESULTS), *families),
+        _table("Results by tag", (CASES, *RESULTS), *tags),
         _table("Diagnostics", DIAGNOSTICS, forms, {}),
         _table("Precision, with gain in dB", PRECISION, forms, {}),
         _table("Reliability and cost of an episode", COST, costs, {}),
@@ -102,9 +104,16 @@ def summary_tables(summary: Figures, seconds: Figures, *, brief: bool = False) -
 
 
 def comparison_tables(comparison: Figures) -> Iterator[Table]:
-    """For each form: both runs, and their difference, starred where its interval excludes 0."""
+    """Both runs, and their difference, starred where its interval excludes 0.
+
+    There is a table for each form, and one for the signal-dependent steps, as in the paper's
+    ablations.
+    """
+    groups = by_form(comparison)
+    if measured := comparison["by_tag"].get("signal_dependent"):
+        groups["Signal-dependent steps"] = measured
     mert = [c._replace(heading=_COMPARED[c.name]) for c in MERT if c.name in _COMPARED]
-    for label, figures in by_form(comparison).items():
+    for label, figures in groups.items():
         rows = []
         for column in (*RESULTS, *mert, *COST):
             if found := figures.get(column.name):

@@ -3,18 +3,16 @@
 import json
 import shutil
 from collections.abc import Callable
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from tomori_env.backends import open_backend
-from tomori_env.errors import TomoriError
 from tomori_env.evaluation.chats import messages_of
 from tomori_env.evaluation.deliveries import load
 from tomori_env.evaluation.folder import RunFolder, as_episode, episode_name
-from tomori_env.evaluation.player import SCORERS
+from tomori_env.evaluation.player import on_all_cores
 from tomori_env.evaluation.report.sound import Sounds
 from tomori_env.evaluation.statistics import Row, timing
 from tomori_env.evaluation.tables import RESULTS, summary_tables
@@ -42,9 +40,7 @@ def write_report(
         progress: Called with the episodes done, and all there are.
     """
     run = RunFolder(folder)
-    manifest, rows, out = run.manifest(), run.rows(), run.path / "report"
-    if not rows:
-        raise TomoriError(f"{run.path} has no scored episode yet.")
+    manifest, rows, out = run.manifest(), run.scored_rows(), run.path / "report"
     sounds = Sounds(out / "audio", open_backend(manifest["config"]["backend"])) if audio else None
 
     def write_episode(row: Row) -> dict[str, Any]:
@@ -53,11 +49,7 @@ def write_report(
         _write_call(out / "episodes" / f"{name}.js", "showDetails", {"name": name, **details})
         return {key: row[key] for key in _LISTED} | {"name": name, "request": details["request"]}
 
-    listed = []
-    with ThreadPool(SCORERS) as pool:
-        for entry in pool.imap(write_episode, rows):
-            listed.append(entry)
-            progress(len(listed), len(rows))
+    listed = on_all_cores(write_episode, rows, progress)
     summary = run.summary(rows)
     _write_call(out / "run.js", "showRun", {"summary": summary, "episodes": listed})
     for asset in (*_ASSETS.glob("*.js"), *_ASSETS.glob("*.css")):

@@ -86,9 +86,8 @@ class Sounds:
                 scratch, "w", RATE, 2, compression_level=_VORBIS_COMPRESSION
             ) as file,
         ):
-            for start in range(
-                0, len(frames), RATE
-            ):  # The encoder puts a whole write on its stack.
+            # The encoder puts a whole write on its stack.
+            for start in range(0, len(frames), RATE):
                 file.write(frames[start : start + RATE])
 
 
