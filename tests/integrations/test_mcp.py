@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from tomori_env.cli import main
 from tomori_env.env import TomoriMixEnv
+from tomori_env.errors import TomoriError
 from tomori_env.integrations.own_project import OwnProject
 from tomori_env.session import Rules
 
@@ -99,3 +100,9 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     monkeypatch.delitem(sys.modules, "tomori_env.integrations.mcp_server")
     assert 'pip install ".[mcp]"' in CliRunner().invoke(main, ["mcp"]).stderr
+
+
+def test_a_result_that_is_there_is_never_overwritten(tmp_path):
+    (tmp_path / "result.json").write_text("mine")
+    with pytest.raises(TomoriError, match="already exists"):
+        case_server(TomoriMixEnv(), out=tmp_path)

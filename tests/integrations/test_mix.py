@@ -124,3 +124,19 @@ def test_a_render_put_on_a_track_outlasts_the_session(song, out):
     render.unlink()
     (kept,) = media_files(read_project(out / "delivery.rpp"))
     assert kept.is_relative_to(out)
+
+
+def test_a_version_that_the_user_saved_between_requests_is_kept(song, out):
+    own = OwnProject(song, out)
+    for text in ("mine", "mine again", None, None):
+        own.session.step(action("run_lua", code="reaper.InsertTrackAtIndex(0, true)"))
+        own.save()
+        if text:
+            (out / "delivery.rpp").write_text(text)
+    assert [path.read_text() for path in sorted(out.glob("*yours*"))] == ["mine", "mine again"]
+    assert len(read_project(out / "delivery.rpp").tracks) == 6
+
+
+def test_requests_in_another_encoding_get_a_message(mix):
+    result, _ = mix([DELIVER], input="再来\n".encode("gbk"))
+    assert "not in utf-8" in result.stderr

@@ -21,7 +21,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @click.command()
-@click.argument("project", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("project", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("requests", nargs=-1)
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="A new folder."
@@ -103,7 +103,12 @@ def _typed_requests(job: _Job) -> Iterator[str]:
                 except TomoriError as error:
                     _say(str(error), err=True)
             click.echo("Request (Enter to finish): ", nl=False, err=True)
-        line = sys.stdin.readline()
+        try:
+            line = sys.stdin.readline()
+        except UnicodeDecodeError as error:
+            raise TomoriError(
+                f"The requests are not in {error.encoding}: {error.reason}."
+            ) from error
         if request := line.removeprefix("\ufeff").strip():
             yield request
         elif sys.stdin.isatty() or not line:

@@ -8,10 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from tomori_env.delivery import refuse_overwrite
 from tomori_env.env import TomoriMixEnv
 from tomori_env.errors import TomoriError, import_extra
-from tomori_env.integrations.own_project import OwnProject
+from tomori_env.integrations.own_project import OwnProject, claim_folder
 from tomori_env.session import Rules
 from tomori_env.tools.actions import action
 
@@ -30,8 +29,7 @@ def case_server(
 ) -> Server[Any]:
     """Serve one episode, in which each call is a step. The last one's result has the scores."""
     if out:
-        refuse_overwrite(out)
-        out.mkdir(parents=True, exist_ok=True)
+        claim_folder(out, RESULT_FILE)
     observation, _ = env.reset(seed=seed, options={"case": case})
     rewards: list[float] = []
 

@@ -1,5 +1,6 @@
 """A session on a user's own project, and the folder that its results go to."""
 
+import itertools
 import shutil
 from pathlib import Path
 
@@ -20,6 +21,14 @@ CHANGES_FILE = "changes.txt"
 LONGEST_RENDER_S = 3600.0
 
 
+def claim_folder(out: Path, *names: str) -> None:
+    """Make a folder for a delivery and these files, unless it holds any of them."""
+    for name in (PROJECT_FILE, *names):
+        if (out / name).exists():
+            raise TomoriError(f"{out / name} already exists: choose another folder.")
+    out.mkdir(parents=True, exist_ok=True)
+
+
 class OwnProject:
     """Nothing is written until there is something to save, and only in `out`.
 
@@ -33,11 +42,9 @@ class OwnProject:
         self.session = Session(read_project(path), rules, backend=backend)
         self.out = out
         self._saved: Project | None = None
+        self._written = b""
         self._rendered = False
-        for name in (PROJECT_FILE, RENDER_FILE, CHANGES_FILE):
-            if (out / name).exists():
-                raise TomoriError(f"{out / name} already exists: choose another folder.")
-        out.mkdir(parents=True, exist_ok=True)
+        claim_folder(out, RENDER_FILE, CHANGES_FILE)
 
     @property
     def edited(self) -> bool:
@@ -54,7 +61,9 @@ class OwnProject:
         if project == self._saved:
             return
         (self.out / RENDER_FILE).unlink(missing_ok=True)
+        self._keep_others_version()
         write_project(moved_to(project, self.out, self._lasting), self.out / PROJECT_FILE)
+        self._written = (self.out / PROJECT_FILE).read_bytes()
         with replacing(self.out / CHANGES_FILE) as scratch:
             scratch.write_text(f"{self.changes_since(self.session.desk.original)}\n", "utf-8")
         self._saved, self._rendered = project, False
@@ -72,6 +81,13 @@ class OwnProject:
         except TomoriError as error:
             raise TomoriError(f"{saved}, but could not render. {error}") from error
         return f"{saved}, and rendered {RENDER_FILE}."
+
+    def _keep_others_version(self) -> None:
+        """Between two requests, the user may open the project in REAPER and save over it."""
+        path = self.out / PROJECT_FILE
+        if path.exists() and path.read_bytes() != self._written:
+            places = (path.with_stem(f"{path.stem}-yours-{n}") for n in itertools.count(1))
+            path.rename(next(place for place in places if not place.exists()))
 
     def _render(self) -> None:
         project = self.session.project
