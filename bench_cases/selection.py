@@ -74,6 +74,10 @@ class Selection:
             subset,
         )
 
+    def __str__(self) -> str:
+        given = ["/".join(self.forms), self.language, self.family, self.difficulty]
+        return ", ".join(filter(None, [*given, SUBSET * self.subset]))
+
     def passes(self, record: Record) -> bool:
         return (
             (self.family is None or self.family in record.step.families)

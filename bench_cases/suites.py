@@ -1,5 +1,6 @@
 """Opening a suite of cases, by name or from a folder."""
 
+import os
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -46,11 +47,17 @@ def open_suite(
     """
     filters = form, language, family, difficulty, subset
     name = name_or_folder if name_or_folder in SUITES else None
+    if name and Path(name, MANIFEST).is_file() and Path.cwd() != DATA:
+        raise TomoriError(
+            f"{name} is a built-in suite, and also a folder here that holds a suite. Write "
+            f"./{name} for the folder, or rename it to use the built-in one."
+        )
     if name in _ENDLESS:
         from tomori_env.bench_cases.endless import EndlessSuite
 
         return EndlessSuite(str(name), Selection.of(FAMILIES, *filters))
-    folder = DATA / name if name else Path(name_or_folder).expanduser().resolve()
+    given = Path(os.path.expanduser(name_or_folder))  # noqa: PTH111  Path's raises for ~nobody.
+    folder = DATA / name if name else given.resolve()
     if not folder.is_dir():
         raise TomoriError(
             f"There is no suite {str(name_or_folder)!r}. Name one of {', '.join(SUITES)}, "

@@ -40,7 +40,7 @@ def gate_floor(part: Part) -> Move | None:
 
 
 def cut_resonance(part: Part) -> Move | None:
-    """A cut in the track's strongest octave, by the nearer bell, if one stands out above the bass."""
+    """A cut by the nearer bell in the strongest octave, if one stands out above the bass."""
     (level, hz), (next_level, _), *_ = sorted(
         zip(octave_levels_db(part), OCTAVES_HZ, strict=True), reverse=True
     )

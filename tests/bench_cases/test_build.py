@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import sys
 from dataclasses import replace
 
 import pytest
@@ -200,3 +202,18 @@ def test_a_song_that_cannot_be_scored_gets_a_message(built, tmp_path, seconds, g
     result = build(tmp_path / "stems", "--out", tmp_path / "suite")
     assert result.exit_code == 1 and message in result.output
     assert not (tmp_path / "suite").exists()
+
+
+def test_a_place_that_cannot_be_written_is_refused_before_the_work(built, tmp_path):
+    (tmp_path / "file").touch()
+    result = build(built / "my song", "--out", tmp_path / "file" / "suite")
+    assert "Cannot write" in result.output and "Measuring" not in result.output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+@pytest.mark.parametrize("name", [b"caf\xe9/Piano.wav", b"stems/caf\xe9.wav"])
+def test_a_name_that_is_not_utf8_gets_a_message(built, tmp_path, name):
+    path = tmp_path / os.fsdecode(name)
+    path.parent.mkdir()
+    shutil.copy(built / "my song" / "Piano.wav", path)
+    assert "is not UTF-8" in build(path.parent, "--out", tmp_path / "suite").output

@@ -1,5 +1,6 @@
 """`tomori build`: make a suite from a song."""
 
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from rich.progress import Progress
 
 from tomori_env.bench_cases.case import FORMS
 from tomori_env.bench_cases.records import SongSteps
-from tomori_env.bench_cases.songs import read_stems
+from tomori_env.bench_cases.songs import Song, read_stems
 from tomori_env.bench_cases.suite_files import check_destination, write_suite
+from tomori_env.errors import TomoriError
+from tomori_env.project import Project
 
 
 @click.command()
@@ -28,13 +31,13 @@ def command(stems: Path, out: Path, mix: Path | None, seed: int) -> None:
     The suite refers to the audio where it is, and does not copy it.
     """
     from tomori_env.bench_cases.building.builder import build_steps
-    from tomori_env.bench_cases.building.imported import read_finished
 
     check_destination(out)
+    _check_writable(out)
     is_project = stems.is_file() and stems.suffix.lower() == ".rpp"
     if is_project and mix:
         raise click.UsageError("A project is a finished mix already. Give --mix with stems.")
-    song, finished = read_finished(stems) if is_project else (read_stems(stems), None)
+    song, finished = _read(stems, is_project=is_project)
     with Progress(console=Console(stderr=True), transient=True) as bars:
         task = bars.add_task("")
 
@@ -52,6 +55,27 @@ def command(stems: Path, out: Path, mix: Path | None, seed: int) -> None:
     click.echo(f"{_summary(steps)}\nWrote {out}")
     if song.mix and not mix:
         click.echo(f"The endpoint is a mix by role. To fit it instead, add: --mix {song.mix}")
+
+
+def _check_writable(out: Path) -> None:
+    """Before the work, which takes minutes."""
+    nearest = next(place for place in (out, *out.parents) if place.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise TomoriError(f"Cannot write {out} in {nearest}: {error.strerror}.") from error
+
+
+def _read(path: Path, *, is_project: bool) -> tuple[Song, Project | None]:
+    from tomori_env.bench_cases.building.imported import read_finished
+
+    try:
+        song, finished = read_finished(path) if is_project else (read_stems(path), None)
+        for name in (song.name, *map(song.path, song.stems)):
+            str(name).encode()
+    except UnicodeEncodeError as error:
+        raise TomoriError(f"The name {error.object!r} is not UTF-8. Rename it.") from error
+    return song, finished
 
 
 def _summary(steps: SongSteps) -> str:
