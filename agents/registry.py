@@ -12,9 +12,9 @@ from typing import Any
 
 from tomori_env.agents.protocol import Agent
 from tomori_env.bench_cases.case import Case
-from tomori_env.bench_cases.songs.fetching import checksum
 from tomori_env.errors import TomoriError
 from tomori_env.session import Rules
+from tomori_env.storage import checksum
 from tomori_env.tools.workflows import workflow_named
 
 BASELINES = {

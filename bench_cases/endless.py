@@ -40,7 +40,7 @@ _VERSIONS = f"{POOL_VERSION}.{SYNTH_VERSION}.{ENGINE_VERSION}"
 _GROUP = 4
 _STEPS_PER_POOL = 100
 _WORDINGS = 10_000
-_LOCKS = 64
+_NEVER = {("gain_pan", "medium"), ("gate", "medium")}  # Faders are not inserted; gates are by rule.
 _ID = re.compile(
     rf".+-(\d{{7,18}})-(\d{{3}})-({'|'.join(FORMS)})-({'|'.join(LANGUAGES)})-?(\d{{0,9}})"
 )
@@ -55,6 +55,8 @@ class EndlessSuite:
     def __init__(self, name: str, selection: Selection) -> None:
         if selection.subset:
             raise TomoriError(f"The suite {name} is endless, and has no subset.")
+        if (selection.family, selection.difficulty) in _NEVER:
+            raise TomoriError(f"No case of the suite {name} passes these filters: {selection}.")
         self.name, self._selection = name, selection
         self._split: Split = next(split for split in SPLITS if split == name)
         self._first_seed = FIRST_SEED + (name == "validation")
@@ -123,7 +125,7 @@ class EndlessSuite:
 
 @cache
 def _phrasings() -> str:
-    files = sorted((Path(__file__).parent / "instructions" / "data").rglob("*.*"))
+    files = sorted((Path(__file__).parent / "instructions" / "data").rglob("[!.]*.toml"))
     return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
 
 
@@ -152,12 +154,9 @@ def _read(path: Path) -> tuple[str, tuple[Record, ...]] | None:
 
 def _make(song: Song, place: int, path: Path) -> tuple[str, tuple[Record, ...]]:
     """Processes that want the same pool make it once."""
-    from filelock import FileLock
-
     from tomori_env.bench_cases.building.builder import build_pool
 
-    lock = cache_folder() / "locks" / f"pool-{Random(path.name).randrange(_LOCKS)}.lock"
-    with disk_cache.filling(path.parent, 0), FileLock(lock):
+    with disk_cache.filling(path, 0):
         if stored := _read(path):
             return stored
         start, records = build_pool(song, place, first_number=place * _STEPS_PER_POOL + 1)

@@ -1,9 +1,7 @@
 """Saving a project so that it opens whatever becomes of the cache and of the stems."""
 
-import hashlib
 import shutil
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 
 from tomori_env.audio.media import write_wav
@@ -11,7 +9,7 @@ from tomori_env.backends.protocol import Backend
 from tomori_env.errors import TomoriError
 from tomori_env.project import Project, write_project
 from tomori_env.project.media_paths import moved_to
-from tomori_env.storage import replacing
+from tomori_env.storage import checksum, replacing
 
 PROJECT_FILE = "delivery.rpp"
 
@@ -23,8 +21,7 @@ def with_own_media(project: Project, folder: Path, media_folder: Path) -> Projec
     """
 
     def copy(path: Path) -> Path:
-        stat = path.stat()
-        digest = _digest(path, stat.st_size, stat.st_mtime_ns)
+        digest = checksum(path)[:12]
         target = media_folder / f"{path.stem.removesuffix(f'-{digest}')}-{digest}{path.suffix}"
         if not target.exists():
             with replacing(target) as scratch:
@@ -32,12 +29,6 @@ def with_own_media(project: Project, folder: Path, media_folder: Path) -> Projec
         return target
 
     return moved_to(project, folder, copy)
-
-
-@lru_cache(maxsize=4096)
-def _digest(path: Path, size: int, mtime_ns: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
 
 
 def refuse_overwrite(folder: Path) -> None:

@@ -5,26 +5,36 @@ import os
 import re
 import shutil
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tomori_env.errors import InfrastructureError, TomoriError
+from tomori_env.storage import cache_folder
 
 DEFAULT_GB = 10.0
 # An entry this fresh may be half written, or about to be opened, by another process.
 IN_USE_S = 10.0
 # Decoded audio, its scratch files, and built-in songs. Nothing else is ever removed.
 _OURS = re.compile(r"\.?[0-9a-f]{32}\.npy|v\d+--?\d+")
+_LOCKS = 64  # For each folder. Entries share them, so that they do not pile up.
 
 
 @contextmanager
-def filling(folder: Path, size: int) -> Iterator[None]:
-    """Make room in `folder` for `size` more bytes, and explain a failure to write them."""
+def filling(entry: Path, size: int) -> Iterator[None]:
+    """Make room for an entry of `size` bytes, and explain a failure to write it.
+
+    Processes that want the same entry take turns, so look inside the block whether it is there.
+    """
+    from filelock import FileLock
+
+    folder, number = entry.parent, zlib.crc32(entry.name.encode()) % _LOCKS
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _trim(folder, _limit_bytes() - size)
-        yield
+        with FileLock(cache_folder() / "locks" / f"{folder.name}-{number}.lock"):
+            yield
     except OSError as error:
         raise unwritable(folder, error) from error
 

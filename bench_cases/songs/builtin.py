@@ -9,12 +9,9 @@ from tomori_env.audio import media
 from tomori_env.bench_cases.songs.song import Song, Stem
 from tomori_env.bench_cases.songs.synth.plan import SECONDS, plan_song
 from tomori_env.errors import TomoriError
-from tomori_env.storage import cache_folder
 
 SYNTH_VERSION = 1
 """Rises whenever a seed could give other tracks or other audio."""
-
-_LOCKS = 64
 
 
 def builtin_song(seed: int) -> Song:
@@ -37,30 +34,34 @@ def folder_of(seed: int) -> Path:
 def store(seed: int, song: Song) -> None:
     """Synthesise a song, unless it is cached. Processes that want the same song make it once."""
     disk_cache.mark_used(song.folder)
-    if _is_stored(song):
+    if not _lacking(song):
         return
-    from filelock import FileLock
-
     from tomori_env.bench_cases.songs.synth.studio import record
 
     whole = replace(builtin_song(seed), folder=song.folder)
-    with (
-        disk_cache.filling(media.synthesised_folder(), sum(map(_size, whole.stems))),
-        FileLock(cache_folder() / "locks" / f"song-{seed % _LOCKS}.lock"),
-    ):
-        if not _is_stored(whole):
+    with disk_cache.filling(whole.folder, sum(map(_size, whole.stems))):
+        # The other stems may be mapped, and Windows cannot replace such a file.
+        if lacking := _lacking(whole):
             for stem, audio in zip(whole.stems, record(plan_song(seed)), strict=True):
-                # Mono float is mapped in place. Stereo is decoded anyway, so it is stored small.
-                subtype = "FLOAT" if stem.channels == 1 else "PCM_16"
-                try:
-                    media.write_wav(whole.path(stem), audio, subtype=subtype)
-                except TomoriError as error:
-                    raise disk_cache.unwritable(whole.folder, error) from error
+                if stem in lacking:
+                    _write(whole.path(stem), audio)
 
 
-def _is_stored(song: Song) -> bool:
+def _write(path: Path, audio: media.Audio) -> None:
+    """Mono float is mapped in place. Stereo is decoded anyway, so it is stored small."""
     try:
-        return all(song.path(stem).stat().st_size > _size(stem) for stem in song.stems)
+        media.write_wav(path, audio, subtype="FLOAT" if len(audio) == 1 else "PCM_16")
+    except TomoriError as error:
+        raise disk_cache.unwritable(path.parent, error) from error
+
+
+def _lacking(song: Song) -> list[Stem]:
+    return [stem for stem in song.stems if not _is_whole(song.path(stem), stem)]
+
+
+def _is_whole(path: Path, stem: Stem) -> bool:
+    try:
+        return path.stat().st_size > _size(stem)
     except OSError:
         return False
 

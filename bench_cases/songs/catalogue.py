@@ -72,7 +72,7 @@ def listing_of(name: str) -> Listing:
     return listings()[name.lower()]
 
 
-def catalogued_song(name: str, *, progress: Progress | None = None) -> Song:
+def catalogued_song(name: str, *, progress: Progress = lambda size: None) -> Song:
     """Get a song, checked: from the cache, by checksum from `TOMORI_SONGS`, or by download."""
     listing = listing_of(name)
     wanted = [

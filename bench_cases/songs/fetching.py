@@ -1,16 +1,15 @@
 """Gets files by checksum: from a folder that the user names, or else by download."""
 
-import functools
-import hashlib
 import os
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TypeAlias
 
 from tomori_env.disk_cache import unwritable
 from tomori_env.errors import InfrastructureError, TomoriError
-from tomori_env.storage import cache_folder, replacing
+from tomori_env.storage import cache_folder, checksum, replacing
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,11 @@ class Wanted:
     url: str | None = None
 
 
-class Progress(Protocol):
-    """A progress bar for one download after another, as pooch drives it."""
+Progress: TypeAlias = Callable[[int], object]
+"""Is told the size of each piece that is downloaded."""
 
-    total: int
-
-    def update(self, size: int) -> None: ...
-    def reset(self) -> None: ...
-    def close(self) -> None: ...
+_PIECE_BYTES = 2**16
+_SILENCE_S = 30
 
 
 def downloads_folder() -> Path:
@@ -38,19 +34,12 @@ def downloads_folder() -> Path:
     return cache_folder() / "downloads"
 
 
-def checksum(path: Path) -> str:
-    """A file's SHA-256, computed again only when the file changes."""
-    stat = path.stat()
-    return _checksum(path, stat.st_size, stat.st_mtime_ns)
-
-
-def fetch(wanted: list[Wanted], progress: Progress | None = None) -> None:
+def fetch(wanted: list[Wanted], progress: Progress = lambda size: None) -> None:
     """Put each file in place, unless it is there and intact."""
     missing = [f for f in wanted if not (f.path.is_file() and checksum(f.path) == f.sha256)]
     found = _find(missing)
     for file in missing:
         try:
-            file.path.parent.mkdir(parents=True, exist_ok=True)
             if file.sha256 in found:
                 with replacing(file.path) as scratch:
                     shutil.copyfile(found[file.sha256], scratch)
@@ -58,12 +47,6 @@ def fetch(wanted: list[Wanted], progress: Progress | None = None) -> None:
                 _download(file, progress)
         except OSError as error:
             raise unwritable(file.path.parent, error) from error
-
-
-@functools.lru_cache(maxsize=4096)
-def _checksum(path: Path, size: int, mtime_ns: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _find(wanted: list[Wanted]) -> dict[str, Path]:
@@ -84,20 +67,20 @@ def _find(wanted: list[Wanted]) -> dict[str, Path]:
     return found
 
 
-def _download(file: Wanted, progress: Progress | None) -> None:
+def _download(file: Wanted, progress: Progress) -> None:
     advice = f"Set TOMORI_SONGS to a folder that holds the file (SHA-256 {file.sha256})."
     if file.url is None:
         raise TomoriError(f"The stem {file.path.name} is no longer where it was. {advice}")
-    import pooch
     import requests
 
     try:
-        pooch.retrieve(
-            file.url,
-            f"sha256:{file.sha256}",
-            fname=file.path.name,
-            path=file.path.parent,
-            downloader=pooch.HTTPDownloader(progressbar=progress or False, chunk_size=2**16),
-        )
-    except (requests.RequestException, ValueError) as error:  # ValueError: another checksum.
+        with replacing(file.path) as scratch:
+            with requests.get(file.url, stream=True, timeout=_SILENCE_S) as reply:
+                reply.raise_for_status()
+                with scratch.open("wb") as out:
+                    for piece in reply.iter_content(_PIECE_BYTES):
+                        progress(out.write(piece))
+            if checksum(scratch) != file.sha256:
+                raise ValueError(f"its SHA-256 is {checksum(scratch)}")
+    except (requests.RequestException, ValueError) as error:
         raise InfrastructureError(f"Cannot download {file.url}: {error}\n{advice}") from error

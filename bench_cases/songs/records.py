@@ -11,9 +11,10 @@ import numpy as np
 from tomori_env.audio import media
 from tomori_env.bench_cases.songs import builtin
 from tomori_env.bench_cases.songs.catalogue import catalogued_song, listing_of
-from tomori_env.bench_cases.songs.fetching import Wanted, checksum, downloads_folder, fetch
+from tomori_env.bench_cases.songs.fetching import Wanted, downloads_folder, fetch
 from tomori_env.bench_cases.songs.song import Fingerprint, Role, Section, Song, Stem
 from tomori_env.errors import TomoriError
+from tomori_env.storage import checksum
 
 TOLERANCE_DB = 0.02
 

@@ -62,6 +62,13 @@ def test_float_wav_keeps_every_bit_and_a_rewritten_file_is_read_again(tmp_path):
         np.testing.assert_array_equal(media.load(tmp_path / "a.wav"), audio)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_is_not_utf_8_loads(tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9") / os.fsdecode(b"\xbc\xaa\xcb\xfb.wav")
+    media.write_wav(path, tones(48_000))
+    np.testing.assert_array_equal(media.load(path), tones(48_000))
+
+
 def test_pcm_clips_rather_than_wraps(tmp_path):
     media.write_wav(tmp_path / "a.wav", np.array([[2, -2]], np.float32), subtype="PCM_24")
     np.testing.assert_allclose(media.load(tmp_path / "a.wav"), [[1, -1]], atol=1e-6)
@@ -81,6 +88,23 @@ def test_a_file_without_usable_samples_is_named(tmp_path, samples):
     media.write_wav(tmp_path / "odd.wav", np.array([samples], np.float32))
     with pytest.raises(TomoriError, match=r"odd\.wav holds"):
         media.load(tmp_path / "odd.wav")
+
+
+@pytest.mark.parametrize("format", ["WAV", "RF64", "W64", "AIFF", "CAF", "FLAC", "OGG", "MP3"])
+def test_a_cut_off_file_is_refused_by_name(tmp_path, format):
+    path = tmp_path / "half.audio"
+    soundfile.write(path, np.random.default_rng(0).normal(0, 0.1, 96_000), 48_000, format=format)
+    os.truncate(path, path.stat().st_size * 2 // 3)
+    with pytest.raises(TomoriError, match=r"half\.audio"):
+        media.load(path)
+
+
+@pytest.mark.parametrize("size", [2**32 - 1, 0x7FFF_F000, 192_044])
+def test_a_whole_wav_with_a_careless_size_loads(tmp_path, size):
+    soundfile.write(tmp_path / "a.wav", tones(48_000).T, 48_000)
+    data = (tmp_path / "a.wav").read_bytes()
+    (tmp_path / "a.wav").write_bytes(data[:40] + size.to_bytes(4, "little") + data[44:])
+    assert media.load(tmp_path / "a.wav").shape == (2, 48_000)
 
 
 @pytest.mark.parametrize("kept", [0, 50, 5000])

@@ -97,6 +97,19 @@ def test_renders_are_kept_for_the_session_and_bounded_in_number(project):
     assert not folder.exists()
 
 
+def test_a_copy_plays_its_own_renders_once_the_original_is_gone(project):
+    session = start(project)
+    call(session, "render", end_s=0.5)
+    code = """
+    local take = reaper.GetActiveTake(reaper.GetMediaItem(0, 0))
+    reaper.SetMediaItemTake_Source(take, reaper.PCM_Source_CreateFromFile("render-0001.wav"))"""
+    assert call(session, "run_lua", code=code) == "OK, project changed."
+    expected, twin = call(session, "measure_audio"), session.copy()
+    del session
+    assert call(twin, "measure_audio") == expected
+    assert "loudness" in expected
+
+
 def test_every_function_and_effect_is_found_by_its_name(project):
     session = start(project, max_steps=10_000)
     for name in [*PLUGINS, *(entry.name for entry in entries())]:

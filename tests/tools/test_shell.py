@@ -116,6 +116,21 @@ def test_there_is_no_network(project):
 
 
 @sandboxed
+def test_a_render_cannot_be_swapped_for_a_link_to_another_file(project):
+    session = Session(project)
+    session.step(action("render", track=0))
+    render = session.desk.renders() / "render-0001.wav"
+    content, secret = render.read_bytes(), project.folder / "finished mix.wav"
+    for place in (render.name, render):
+        run(
+            session, f"ln -s '{secret}' link.wav; mv -f link.wav {place}; ln -sf '{secret}' {place}"
+        )
+    assert list(render.parent.iterdir()) == [render]
+    assert not render.is_symlink() and render.read_bytes() == content
+    assert "nil" in session.step(action("run_lua", code='return (io.open("link.wav"))'))
+
+
+@sandboxed
 def test_a_command_changes_nothing_and_leaves_nothing(project):
     session, stem = Session(project), project.folder / "bass.wav"
     session.step(action("render"))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import struct
 import threading
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from tomori_env import disk_cache
-from tomori_env.errors import TomoriError, import_extra
+from tomori_env.errors import InfrastructureError, TomoriError, import_extra
 from tomori_env.storage import cache_folder, replacing
 
 RATE = 48_000
@@ -28,8 +29,16 @@ MAX_SAMPLES = 2**30  # Over all channels: 4 GiB decoded, or three hours of stere
 Audio: TypeAlias = NDArray[np.float32]
 """Samples of shape (channels, samples)."""
 
+_ABSENT_OR_CUT_OFF = OSError, ValueError, EOFError
 _MAPPED_BYTES = 2**30
 _OPEN_MAPS = 96  # Each holds a file descriptor, and macOS allows a process 256.
+
+# libsndfile reads what is left of a file that was cut off, and tells only its log.
+_SHORT_CHUNK = re.compile(r"(?:data|SSND|riff|Riff size) : (\d+) \(should be (\d+)\)")
+_NO_LAST_PAGE = "Last page lacks an end-of-stream bit"
+_UNKNOWN_SIZE = 0x7F00_0000
+"""Programs that write to a pipe cannot go back to set a chunk's size, and give this or more."""
+_SLACK_BYTES, _SLACK_S = 1024, 0.25  # Whole files miscount by a header, or a codec's padding.
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,8 @@ def probe(path: str | Path) -> MediaInfo:
         with _open_m4a(path) as stream:
             # Apple's encoder counts its priming samples, which the decoder drops.
             ticks = max(0, (stream.duration or 0) - (stream.start_time or 0))
-            return MediaInfo(stream.rate, stream.channels, float(ticks * stream.time_base))
+            codec = stream.codec_context
+            return MediaInfo(codec.sample_rate, codec.channels, float(ticks * stream.time_base))
     with _open_soundfile(path) as file:
         return MediaInfo(file.samplerate, file.channels, file.frames / file.samplerate)
 
@@ -66,9 +76,9 @@ def write_wav(path: str | Path, audio: Audio, rate: int = RATE, subtype: str = "
 
     try:
         with replacing(Path(path)) as scratch:
-            soundfile.write(scratch, audio.T, rate, subtype, format="WAV")
+            soundfile.write(_native(scratch), audio.T, rate, subtype, format="WAV")
     except (OSError, soundfile.SoundFileError) as error:
-        raise TomoriError(f"Cannot write {path}: {error}") from error
+        raise InfrastructureError(f"Cannot write {path}: {error}") from error
 
 
 def synthesised_folder() -> Path:
@@ -87,10 +97,12 @@ def _mapped(path: str, size: int, mtime_ns: int, rate: int) -> Audio:
             return audio
     key = hashlib.sha256(ascii((path, size, mtime_ns, rate)).encode()).hexdigest()[:32]
     entry = cache_folder() / "decoded" / f"{key}.npy"
-    with suppress(OSError, ValueError, EOFError):  # Absent or cut off: decode it again.
+    with suppress(*_ABSENT_OR_CUT_OFF):
         return _map_entry(entry)
     audio = _decode(Path(path), rate)
-    with disk_cache.filling(entry.parent, audio.nbytes):
+    with disk_cache.filling(entry, audio.nbytes):
+        with suppress(*_ABSENT_OR_CUT_OFF):  # Windows cannot replace what another has mapped.
+            return _map_entry(entry)
         with replacing(entry) as scratch:
             np.save(scratch, audio)
         return _map_entry(entry)
@@ -120,6 +132,8 @@ def _decode(path: Path, rate: int) -> Audio:
             f"{info.channels} channel(s), and the limit is {MAX_SAMPLES:,} samples."
         )
     audio = _decode_m4a(path) if _is_m4a(path) else _decode_soundfile(path)
+    if audio.shape[1] < (info.seconds - _SLACK_S) * info.rate:
+        raise _cut_off(path)
     if not np.isfinite(audio).all():
         raise TomoriError(f"{path} holds samples that are not finite numbers.")
     if info.rate != rate:
@@ -153,11 +167,32 @@ def _open_soundfile(path: Path) -> Iterator[Any]:
     import soundfile
 
     try:
-        with soundfile.SoundFile(path) as file:
+        with soundfile.SoundFile(_native(path)) as file:
+            if _tells_of_a_cut(file.extra_info):
+                raise _cut_off(path)
             yield file
     except (soundfile.SoundFileError, TypeError) as error:  # TypeError: a headerless `.raw`.
         reason = getattr(error, "error_string", error)
         raise TomoriError(f"Cannot decode {path} as audio: {reason}") from error
+
+
+def _native(path: Path) -> str | bytes:
+    """Outside Windows a name is bytes, and soundfile cannot encode one that is not UTF-8."""
+    return str(path) if os.name == "nt" else os.fsencode(path)
+
+
+def _tells_of_a_cut(log: str) -> bool:
+    sizes = ((int(promised), int(found)) for promised, found in _SHORT_CHUNK.findall(log))
+    return _NO_LAST_PAGE in log or any(
+        found + _SLACK_BYTES < promised < _UNKNOWN_SIZE for promised, found in sizes
+    )
+
+
+def _cut_off(path: Path) -> TomoriError:
+    return TomoriError(
+        f"{path} ends before its audio does, as after a broken download. Copy it again or, to use "
+        "what is there, convert it to a new file."
+    )
 
 
 @contextmanager

@@ -9,25 +9,6 @@ from tomori_env.bench_cases.songs import Song, builtin_song, catalogued_song, en
 from tomori_env.bench_cases.songs.catalogue import Listing, listing_of
 
 
-class _DownloadBar:
-    """One bar over all of a song's files. pooch resets it at the end of each and fills it again."""
-
-    def __init__(self, progress: Progress, size: int) -> None:
-        self.total = 0
-        self._progress, self._task = progress, progress.add_task("Downloading", total=size)
-        self._received = 0
-
-    def update(self, size: int) -> None:
-        self._received += size
-        self._progress.advance(self._task, size)
-
-    def reset(self) -> None:
-        self._progress.advance(self._task, -self._received)
-
-    def close(self) -> None:
-        self._received = 0
-
-
 @click.command()
 @click.argument("name", required=False)
 def command(name: str | None) -> None:
@@ -71,4 +52,5 @@ def _download(listing: Listing, console: Console) -> Song:
         click.echo(f"  {download.sha256}  {download.source}")
     columns = *Progress.get_default_columns(), DownloadColumn()
     with Progress(*columns, console=console, transient=True) as progress:
-        return catalogued_song(listing.name, progress=_DownloadBar(progress, listing.size))
+        task = progress.add_task("Downloading", total=listing.size)
+        return catalogued_song(listing.name, progress=lambda size: progress.advance(task, size))

@@ -35,13 +35,8 @@ def _shell(desk: Desk, arguments: ShellArguments) -> str:
     if "\0" in command or len(command) > MAX_COMMAND:
         raise TomoriError(f"A command may hold {MAX_COMMAND:,} characters, and no NUL.")
     desk.prepare_audio()
-    # Scripts choose these names. None may clash with stems/, or the sandbox would fail to start.
-    renders = {
-        name: path
-        for path in sorted(desk.renders().rglob("*.*"))
-        if path.is_file()
-        and not (name := path.relative_to(desk.renders()).as_posix()).startswith("stems/")
-    }
+    # Each is shown by itself, read-only: a command never sees the folder, so it cannot change it.
+    renders = {path.name: path for path in sorted(desk.renders().glob("*.wav"))}
     files = [*renders.items(), *_stems(desk.original).items()]
     shown = dict(files[:MAX_FILES])
     output, status, limit_reached = sandbox.run(command, shown, LIMITS)

@@ -1,19 +1,21 @@
 """How a tool is declared, and what it works on."""
 
 import shutil
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tomori_env.backends.protocol import Backend
-from tomori_env.errors import TomoriError
+from tomori_env.errors import InfrastructureError, TomoriError
+from tomori_env.janitor import Temporary
 from tomori_env.project import Project
-from tomori_env.reascript.script import Workspace
+from tomori_env.project.media_paths import with_files
+from tomori_env.reascript.script import UndoPoint, Workspace
 from tomori_env.tools.workflows import Workflow
 
 
@@ -38,22 +40,39 @@ class Desk:
     delivered: bool = False
     scripts: int = 0
     failed_scripts: int = 0
-    _scratch: TemporaryDirectory[str] | None = field(default=None, repr=False)
+    _scratch: Temporary | None = field(default=None, repr=False)
 
     @property
     def project(self) -> Project:
         return self.workspace.project
 
     def renders(self) -> Path:
-        """The folder for this session's renders, which lasts as long as anything refers to it."""
-        self._scratch = self._scratch or TemporaryDirectory(prefix="tomori-")
-        return Path(self._scratch.name)
+        """The folder for this session's renders, which lasts as long as the desk does."""
+        try:
+            self._scratch = self._scratch or Temporary(Path(tempfile.mkdtemp(prefix="tomori-")))
+        except OSError as error:
+            raise InfrastructureError(f"Cannot make a folder for renders: {error}") from error
+        return self._scratch.path
 
     def copy(self) -> "Desk":
+        """A desk with copies of the renders, which its projects play in place of these."""
         twin = replace(self, _scratch=None)
-        if self._scratch:
-            shutil.copytree(self.renders(), twin.renders(), symlinks=True, dirs_exist_ok=True)
+        files = list(self._scratch.path.iterdir()) if self._scratch else []
+        if files:
+            copies = {str(file): str(shutil.copy(file, twin.renders())) for file in files}
+            twin.workspace = _playing(self.workspace, copies)
         return twin
+
+
+def _playing(workspace: Workspace, copies: dict[str, str]) -> Workspace:
+    def moved(project: Project) -> Project:
+        return project.with_block(with_files(project.block, lambda file: copies.get(file, file)))
+
+    undo, redo = (
+        tuple(UndoPoint(point.description, moved(point.project)) for point in points)
+        for points in (workspace.undo, workspace.redo)
+    )
+    return replace(workspace, project=moved(workspace.project), undo=undo, redo=redo)
 
 
 A = TypeVar("A", bound=Arguments)
