@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from tomori_env.audio.fft import POINT, Fft, point, transform
 from tomori_env.audio.fir import Fir, apply_fir
+from tomori_env.audio.jit import cached_jit
 from tomori_env.audio.lanes import LANES, Floats, Lanes, aligned, larger, spread, sqrt, store
 from tomori_env.audio.media import Audio
 
@@ -121,7 +122,7 @@ def _bands(size: int) -> _Bands:
     return _Bands(edges, rising.astype(np.float32), falling.astype(np.float32))
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_jit()
 def _spectrogram(
     fft: Fft, bands: _Bands, left: Floats, right: Floats, work: Floats, out: Floats
 ) -> None:

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from tomori_env.audio.fir import resample
+from tomori_env.audio.jit import cached_jit
 from tomori_env.audio.lanes import (
     LANES,
     Floats,
@@ -189,7 +189,7 @@ def _is_constant(channel: Floats) -> bool:
     return bool(channel[0] == channel[len(channel) // 2] and channel.min() == channel.max())
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_jit()
 def _add_terms(first: Floats, second: Floats, frames: int, terms: NDArray[np.float64]) -> None:
     """Add one resolution's distances to `terms`."""
     run = mel.BANDS * LANES

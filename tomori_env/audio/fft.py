@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from tomori_env.audio.jit import cached_jit
 from tomori_env.audio.lanes import LANES, Floats, Lanes, load, spread, store, transpose
 
 POINT = 2 * LANES
@@ -65,7 +66,7 @@ def _positions(size: int) -> NDArray[np.intp]:
     return (_positions(size // 4)[:, None] + np.arange(4) * (size // 4)).ravel()
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_jit()
 def transform(fft: Fft, left: Floats, right: Floats, start: int, hop: int, work: Floats) -> None:
     """Fill `work` with the spectra of the frames at `start + lane * hop`, which must all exist."""
     window = fft.window

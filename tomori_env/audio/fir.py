@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from tomori_env.audio.jit import cached_jit
 from tomori_env.audio.lanes import (
     LANES,
     Floats,
@@ -90,7 +91,7 @@ def _resampler(up: int, down: int) -> Fir:
     return Fir.of(taps * up / taps.sum(), up, down)
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_jit()
 def _filter(
     fir: Fir, signal: Floats, start: int, gain: float, out: Floats, periods: int, scratch: Floats
 ) -> None:

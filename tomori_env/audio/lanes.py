@@ -5,8 +5,7 @@ audio, one in each lane, and the code then reads like the scalar algorithm. LLVM
 whichever vector registers the processor has.
 
 An `_instruction` works only inside compiled code, which calls it without the first argument.
-Arrays are flat, contiguous float32, and nothing checks their bounds. numba's cache watches only a
-kernel's own file: after editing this one or fft.py, delete the `.nbi` files.
+Arrays are flat, contiguous float32, and nothing checks their bounds.
 """
 
 # mypy: allow-untyped-calls

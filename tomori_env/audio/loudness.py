@@ -6,6 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from tomori_env.audio.jit import cached_jit
 from tomori_env.audio.lanes import Floats, kernel_input
 from tomori_env.audio.media import RATE, Audio
 from tomori_env.errors import TomoriError
@@ -74,7 +75,7 @@ def _k_weighting(rate: int) -> tuple[float, _Four, _Two]:
     return lift * b0 / a0 * (1 + cosine) / 2 / (1 + alpha), shelf, high_pass
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@cached_jit(fastmath={"contract"})
 def _energy_before(
     edges: NDArray[np.intp], left: Floats, right: Floats, shelf: _Four, high_pass: _Two
 ) -> NDArray[np.float64]:

@@ -7,11 +7,11 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from tomori_env.audio.fft import POINT, Fft, point, transform
+from tomori_env.audio.jit import cached_jit
 from tomori_env.audio.lanes import LANES, Floats, aligned, kernel_input, total
 from tomori_env.audio.loudness import integrated_loudness
 from tomori_env.audio.media import RATE, Audio
@@ -175,7 +175,7 @@ def _fft() -> Fft:
     return Fft.of(np.sin(np.pi / 2 * np.sin(np.pi * (np.arange(_FRAME) + 0.5) / _FRAME) ** 2))
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_jit()
 def _add_energy(
     fft: Fft, left: Floats, right: Floats, work: Floats, energy: NDArray[np.float64]
 ) -> None:
@@ -185,7 +185,7 @@ def _add_energy(
         energy[n] += total(real * real + imaginary * imaginary)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@cached_jit(fastmath=True)
 def _windows(
     left: Floats, right: Floats, count: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

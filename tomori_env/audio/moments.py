@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from tomori_env.audio.jit import cached_jit
 from tomori_env.audio.lanes import Floats, kernel_input
 
 
@@ -36,7 +36,7 @@ class Moments(NamedTuple):
         return min(max(self.covariance / math.sqrt(scale), -1.0), 1.0) if scale > 0 else None
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@cached_jit(fastmath={"reassoc", "contract"})
 def _moments(x: Floats, y: Floats) -> tuple[float, float, float, float, float]:
     # Counting from the first sample keeps a large offset from swamping the variance.
     x0, y0 = np.float64(x[0]), np.float64(y[0])

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from tomori_env.audio.jit import cached_jit
 from tomori_env.audio.media import RATE
 from tomori_env.bench_cases.songs.synth.dice import Dice
 
@@ -108,7 +108,7 @@ def convolve(signal: Signal, responses: Signal) -> Signal:
     return out[:, : len(signal)]
 
 
-@njit(cache=True, fastmath=True)
+@cached_jit(fastmath=True)
 def add(out: Signal, sound: Signal, level: float, held: int, fading: int) -> None:
     """Add `sound` to the start of `out`, for `held` samples and then fading out."""
     end = min(len(out), len(sound), held + fading)
@@ -121,7 +121,7 @@ def add(out: Signal, sound: Signal, level: float, held: int, fading: int) -> Non
         out[i] += steady * left * left * sound[i]
 
 
-@njit(cache=True, fastmath=True)
+@cached_jit(fastmath=True)
 def saws(hz: Curve, ratios: Curve, phases: Curve) -> Signal:
     """A sum of sawtooth waves at multiples of a pitch curve, their steps rounded (polyBLEP)."""
     out = np.zeros(len(hz) * HOP, np.float32)
@@ -139,7 +139,7 @@ def saws(hz: Curve, ratios: Curve, phases: Curve) -> Signal:
     return out
 
 
-@njit(cache=True, fastmath=True)
+@cached_jit(fastmath=True)
 def moving_filters(signal: Signal, hz: Curve, levels: Curve, q: Curve, low: float) -> Signal:
     """Parallel filters, band-pass or (`low` = 1) low-pass, whose curves are (points, filters)."""
     out = np.zeros(len(signal), np.float32)
@@ -162,7 +162,7 @@ def moving_filters(signal: Signal, hz: Curve, levels: Curve, q: Curve, low: floa
     return out
 
 
-@njit(cache=True, fastmath=True)
+@cached_jit(fastmath=True)
 def _equalise(signal: Signal, bands: Curve) -> None:
     """State-variable filters in series. A faint tone keeps their state from going denormal."""
     g, k = np.tan(np.pi * bands[:, 0] / RATE), 1 / bands[:, 1]
@@ -183,7 +183,7 @@ def _equalise(signal: Signal, bands: Curve) -> None:
         signal[i] = x
 
 
-@njit(cache=True)
+@cached_jit()
 def _noise(count: int, seed: int) -> Signal:
     """The top bits of Knuth's 64-bit congruential generator."""
     out, state = np.empty(count, np.float32), np.uint64(seed)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.np.numpy_support import carray
 from numpy.typing import NDArray
 
+from tomori_env.audio.jit import cached_jit
 from tomori_env.audio.lanes import LANES, Floats, Lanes, larger, load, smaller, spread, store
 from tomori_env.audio.media import Audio
 
@@ -30,9 +30,7 @@ _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intri
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use. Nothing is reordered, so results repeat to the bit."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-    kernel: Callable[..., Any] = numba.njit(**options)(function)  # type: ignore[call-overload]
-    return kernel
+    return cached_jit(error_model="numpy", fastmath={"contract"})(function)
 
 
 def table(*controls: Control) -> Doubles:
