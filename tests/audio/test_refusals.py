@@ -54,6 +54,25 @@ def track_with(*lines):
     return lambda project: project.with_track(0, with_lines(project.tracks[0], *lines))
 
 
+def automated(project):
+    return with_envelopes(project, 0, envelope("VOLENV2", (0, 0.5)))
+
+
+def doubled(*lines):
+    """A second item over the first one's start."""
+
+    def change(project):
+        first = project.tracks[0].items[0]
+        items = [first, with_lines(first, "LENGTH 9", *lines)]
+        return project.with_track(0, project.tracks[0].with_items(items))
+
+    return change
+
+
+def in_project(line, change):
+    return lambda project: with_lines(change(project), line)
+
+
 POOLED = extended(envelope("VOLENV2", (0, 0.5)), "POOLEDENVINST 1 0 1 0 1 0 0.5 1 1 0 0")
 CAUSES = {
     "'VST3: Shiny', has no model": (chain(FOREIGN), 3),
@@ -73,6 +92,11 @@ CAUSES = {
     "parallel": (chain(extended(effect("ReaEQ"), "PARALLEL 1")), 3),
     "VCA": (track_with("GROUP_FLAGS" + " 0" * 21 + " 1"), 3),
     "playback offset": (track_with("PLAYOFFS 0.1 0"), 3),
+    "oversampling": (chain(extended(effect("ReaEQ"), "FX_OVERSAMPLE 1")), 3),
+    "write mode": (lambda project: track_with("AUTOMODE 3")(automated(project)), 2.5),
+    "global bypass": (in_project("GLOBAL_AUTO 6", automated), 2.5),
+    "the one around it": (in_project("ITEMMIX 0", doubled()), 4),
+    "an earlier one": (doubled("MIXFLAG 2"), 4),
 }
 
 
@@ -100,6 +124,22 @@ def test_effects_that_are_not_heard_do_not_refuse(project):
     assert not unrenderable(project, 0, 1, Tap(0, "pre_fx"))
     assert not unrenderable(edited(project, 0, gain=0), 0, 1)
     assert not unrenderable(with_send(edited(project, 0, main_send=False), 0, 1, mode=1), 0, 1)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        track_with("AUTOMODE 3"),
+        in_project("GLOBAL_AUTO 1", lambda project: track_with("AUTOMODE 3")(automated(project))),
+        in_project("GLOBAL_AUTO 4", automated),
+        in_project("ITEMMIX 0", doubled("POSITION 0.00001")),
+        in_project("ITEMMIX 2", doubled("POSITION 0.5")),
+        in_project("ITEMMIX 0", lambda project: track_with("FREEMODE 1")(doubled()(project))),
+        chain(extended(effect("ReaEQ"), "FX_OVERSAMPLE 0")),
+    ],
+)
+def test_modes_that_change_nothing_do_not_refuse(project, change):
+    assert not unrenderable(change(project), 0, 1)
 
 
 def test_every_cause_is_listed(project):

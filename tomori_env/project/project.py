@@ -54,6 +54,7 @@ class Project(View):
         "PROJOFFS": "0 0 0",
         "GRID": "3199 8 1 8 1 0 0 0",
         "GLOBAL_AUTO": "-1",
+        "ITEMMIX": "1",
         "RIPPLE": "0",
         "TITLE": '""',
         "AUTHOR": '""',
@@ -77,6 +78,10 @@ class Project(View):
     pan_law = Field(number, "PANLAW")
     pan_mode = Field(integer, "PANMODE")
     pan_taper = Field(integer, "PANLAWFLAGS")
+    automation_override = Field(integer, "GLOBAL_AUTO")
+    """Negative where each track has its own mode."""
+    item_mix = Field(integer, "ITEMMIX")
+    """Of overlapping items: 0 an enclosed one replaces, 1 all add, 2 a later one replaces."""
     sample_rate = Field(integer, "SAMPLERATE")
     render_file = Field(unquote, "RENDER_FILE")
     render_pattern = Field(unquote, "RENDER_PATTERN")

@@ -106,6 +106,7 @@ class Track(View):
     folder_role = Field(integer, "ISBUS", 0)
     folder_depth = Field(integer, "ISBUS", 1)
     selected = Field(flag, "SEL")
+    automation_mode = Field(integer, "AUTOMODE")
     channels = Field(integer, "NCHAN")
     fx_enabled = Field(flag, "FX")
     main_send = Field(flag, "MAINSEND", 0)

@@ -13,6 +13,7 @@ from tomori_env.audio.mixing.items import numbers
 from tomori_env.audio.mixing.kernels import Control
 from tomori_env.project import Fx, Track
 from tomori_env.project.effects.plugin import vst_parts
+from tomori_env.project.rpp import Block
 
 EFFECTS: dict[str, Callable[[Knobs, Signal], Signal]] = {
     "ReaEQ": eq.reaeq,
@@ -38,7 +39,10 @@ def through_chain(
     if not track.fx_enabled:
         return signal
     graph.count("effects", len(track.chain.positions.get("BYPASS", ())) or len(track.effects))
+    oversampled = _is_oversampled(track.chain)
     for slot, fx in enumerate(track.effects):
+        if oversampled and fx.active:
+            graph.lacks("oversampling in its chain")
         signal = through_slot(Knobs(fx, graph, tempo_bpm), signal)
         signal = graph.blamed(signal, f"{label}: effect {slot + 1}, {fx.title[:60]!r},")
     return signal
@@ -73,6 +77,11 @@ def through_slot(knobs: Knobs, signal: Signal) -> Signal:
         if sources:
             result[at] = graph.through([[wet, dry - wet]], [added(sources), channel])[0]
     return result
+
+
+def _is_oversampled(chain: Block) -> bool:
+    """No description of the format gives these lines' keys, so any that says so counts."""
+    return any("OVERSAMP" in key and any(numbers(chain, key)) for key in chain.positions)
 
 
 def _is_zero(control: Control) -> bool:

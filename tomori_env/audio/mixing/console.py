@@ -11,13 +11,14 @@ from tomori_env.audio.mixing.graph import Graph, Signal
 from tomori_env.audio.mixing.kernels import Control
 from tomori_env.audio.mixing.routing import Route, Routing, label
 from tomori_env.audio.tap import Tap
-from tomori_env.project import MASTER, Envelope, Project
+from tomori_env.project import MASTER, Envelope, Project, Track
 from tomori_env.project.tempo import TempoMap
 
 _MOST_CHANNELS = 128
 POINTS = ("pre_fx", "post_fx", "post_fader")
 _SEND_POINTS = {1: "pre_fx", 2: "post_fx", 3: "post_fx"}
 _TEMPO_RANGE_BPM = (1, 960)
+_WRITE, _BYPASS = 3, 5  # Automation modes. Only the global override has the second.
 
 
 class Console:
@@ -51,9 +52,15 @@ class Console:
         feeds = [self._received(route, channels) for route in routing.feeds.get(index, [])]
         received = self._graph.summed(feeds, channels)
         takes = items.playing(self._graph, project, track) if index in routing.playing else ()
+        override = project.automation_override
+        clash = items.clash(project, track, takes)
 
         def build(graph: Graph) -> list[Signal]:
             signal = graph.summed([received, items.played(graph, takes, channels, name)], channels)
+            if clash:
+                graph.lacks(clash)
+            if _overrides_envelopes(override, track):
+                graph.lacks("envelopes in write mode, or under a global bypass")
             pre_fx = strip.before_effects(graph, signal, track)
             pre_fx = graph.blamed(pre_fx, name, is_heard=any(signal))
             post_fx = through_chain(graph, track, pre_fx, self._tempo_bpm, name)
@@ -64,7 +71,7 @@ class Console:
             return build(self._graph)
         weights = tuple(tuple(channel.items()) for channel in received)
         tempo = project.tempo_bpm, *project.block.blocks("TEMPOENVEX")
-        inputs = track, name, takes, weights, tempo, self._defaults
+        inputs = track, name, takes, weights, tempo, self._defaults, override, clash
         return self._graph.planned(build, inputs, len(track.block.text))
 
     def _received(self, route: Route, channels: int) -> Signal:
@@ -82,6 +89,17 @@ class Console:
             offset = send.destination_channels % strip.MONO
         silence: Signal = [{}] * min(max(offset, 0), channels)
         return (silence + signal)[:channels]
+
+
+def _overrides_envelopes(override: int, track: Track) -> bool:
+    """In trim, read, touch and latch mode, an envelope that nobody touches plays as it is."""
+    mode = track.automation_mode if override < 0 else override
+    if mode != _WRITE and override < _BYPASS:
+        return False
+    groups = [fx.envelopes for fx in track.effects] + [send.envelopes for send in track.receives]
+    return any(
+        e.active and e.points for group in (track.envelopes, *groups) for e in group.values()
+    )
 
 
 def _has_play_rate(project: Project) -> bool:

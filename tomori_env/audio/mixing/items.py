@@ -1,5 +1,6 @@
 """What a track's items play."""
 
+import math
 import os
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
@@ -22,6 +23,8 @@ from tomori_env.project.track import effects_in
 _FARTHEST = 2**50  # Frames: beyond any project, and exact as a float.
 _FIRST_PAIR_MODE = 67
 _FIXED_LANES = 2
+_ENCLOSED_REPLACES, _LATER_REPLACES = 0, 2
+_TOUCHING_S = 1e-6
 _CHUNK = 2**15
 
 
@@ -78,6 +81,23 @@ def playing(graph: Graph, project: Project, track: Track) -> tuple[Playing, ...]
                 if take.source is not None and _kind(take.source) != "EMPTY":
                     found.append(Playing(item, take, look_up(_kind(take.source), take.file)))
     return tuple(found)
+
+
+def clash(project: Project, track: Track, takes: tuple[Playing, ...]) -> str:
+    """What REAPER would not simply add among the items that sound, worded to follow "X has"."""
+    if len(takes) < 2 or any(numbers(track.block, "FREEMODE")):
+        return ""
+    sounding = {id(item): item for item, _, _ in takes}.values()
+    flags = ([*numbers(item.block, "MIXFLAG"), -1][0] for item in sounding)
+    modes = {project.item_mix if flag < 0 else flag for flag in flags}
+    reach_s = -math.inf
+    for item in sorted(sounding, key=lambda item: (item.position_s, -item.length_s)):
+        if _LATER_REPLACES in modes and item.position_s < reach_s - _TOUCHING_S:
+            return "an item that is set to replace an earlier one"
+        if _ENCLOSED_REPLACES in modes and item.end_s <= reach_s:
+            return "an item that is set to replace the one around it"
+        reach_s = max(reach_s, item.end_s)
+    return ""
 
 
 def played(graph: Graph, takes: tuple[Playing, ...], channels: int, label: str) -> Signal:
