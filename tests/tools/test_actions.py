@@ -56,8 +56,9 @@ def test_calls_are_found_in_each_format(text, calls):
         ('{"a":' * 30_000, "Invalid JSON"),
         (json.dumps([{"name": "deliver"}] * 33), "at most 32 calls"),
         ("x" * 200_001, "longer than"),
+        ("```lua x</think>" * 12_000, "at most 32 calls"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_broken_action_says_what_is_wrong(text, problem):
     (call,) = parse_action(text)

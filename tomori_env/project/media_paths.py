@@ -19,7 +19,7 @@ def find_media(project: Project, file: str) -> Path | None:
         return project.folder / file
     spelled = PureWindowsPath(file)
     names = spelled.parts[1:] if spelled.anchor else spelled.parts
-    recorded = [unquote(t) for text in project.block.lines("RECORD_PATH") for t in tokens(text)[1:]]
+    recorded = map(unquote, project.fields("RECORD_PATH")[:2])
     places = [
         *([] if spelled.anchor else [names]),
         names[-1:],
@@ -94,7 +94,8 @@ def _in_any_case(folder: Path, names: tuple[str, ...]) -> Path | None:
             entries = [name] if (folder / name).exists() else sorted(os.listdir(folder))  # noqa: PTH208
         except (OSError, ValueError):
             return None
-        match = next((entry for entry in entries if _folded(entry) == _folded(name)), None)
+        folded = _folded(name)
+        match = next((entry for entry in entries if _folded(entry) == folded), None)
         if match is None:
             return None
         folder /= match

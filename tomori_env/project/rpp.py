@@ -14,6 +14,7 @@ from tomori_env.project.lazy import lazy
 
 MAX_DEPTH = 64
 """How deep blocks may nest. Real projects reach about 6, and a few more with FX containers."""
+MAX_LINES, MAX_BLOCKS = 10_000_000, 1_000_000
 
 Node: TypeAlias = "str | Block"
 """A block, or one line exactly as the file has it, indentation and line ending included."""
@@ -226,6 +227,10 @@ def text_of(nodes: Iterable[Node]) -> str:
 
 def parse(text: str) -> tuple[Node, ...]:
     """The top-level nodes of a project, a state chunk, a track template or an FX chain."""
+    if text.count("\n") > MAX_LINES:
+        raise ProjectError(f"it has more than the limit of {MAX_LINES:,} lines")
+    if text.count("<") > MAX_BLOCKS:
+        raise ProjectError(f"it has more than the limit of {MAX_BLOCKS:,} blocks")
     children: list[Node] = []
     open_blocks: list[tuple[int, str, list[Node]]] = []
     for line_number, text_line in enumerate(_LINE.findall(text), 1):

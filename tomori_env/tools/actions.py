@@ -16,6 +16,8 @@ HOW_TO_ACT = (
     "of them; or with calls inside <tool_call></tool_call> tags; or with a fenced ```lua block."
 )
 
+# Calls ahead of a lone </think> are dropped, but each broken one costs a pass over the text.
+_MAX_DRAFTS = 4 * MAX_CALLS
 _OPENING = re.compile(r"</?think>|<tool_call>|```(?:lua|json)\b", re.IGNORECASE)
 _CLOSING_FENCE = re.compile(r"^[ \t]*```|```[ \t\r]*$", re.MULTILINE)
 _SPACE = re.compile(r"[\s\ufeff]*")
@@ -41,7 +43,7 @@ def parse_action(text: str) -> list[Call]:
     if len(text) > MAX_ACTION:
         return [_unreadable(f"The action is longer than {MAX_ACTION:,} characters.")]
     calls: list[Call] = []
-    at = 0
+    at = read = 0
     while True:
         at = _after_space(text, at)
         if re.match(r'\[?\s*\{\s*"', text[at : at + 200]):
@@ -53,7 +55,8 @@ def parse_action(text: str) -> list[Call]:
         else:
             break
         calls += found
-        if len(calls) > MAX_CALLS and "</think>" not in text[at:]:
+        read += len(found)
+        if read > _MAX_DRAFTS or (len(calls) > MAX_CALLS and text.find("</think>", at) < 0):
             return [_unreadable(f"An action may hold at most {MAX_CALLS} calls.")]
     return calls
 
