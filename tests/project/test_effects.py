@@ -4,6 +4,7 @@ import math
 import pytest
 
 from tomori_env.project import PLUGINS, Fx, ProjectError
+from tomori_env.project.effects.reaeq import bands, state_of
 from tomori_env.project.rpp import Block
 
 
@@ -62,6 +63,13 @@ def test_nan_is_refused():
 
 def test_band_names_follow_their_type():
     assert new("ReaEQ").with_raw("BANDTYPE3", 3).parameters[9].name == "Freq-Low Pass 4"
+
+
+def test_a_state_with_too_many_bands_is_not_read():
+    fx = new("ReaEQ")
+    band = bands(fx.state)[:1]
+    assert fx.with_state(state_of(band * 256)).plugin is fx.plugin
+    assert fx.with_state(state_of(band * 257)).plugin is None
 
 
 def test_an_unreadable_state_makes_the_plugin_unknown():

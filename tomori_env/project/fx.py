@@ -134,6 +134,11 @@ class Fx(View):
         """The key of the parameter at one of REAPER's indices."""
         return list(self.controls)[index]
 
+    @lazy
+    def indices(self) -> dict[str, int]:
+        """The inverse of `key`."""
+        return {key: index for index, key in enumerate(self.controls)}
+
     def value(self, key: str) -> float:
         """A control's physical value: dB, Hz, ms and so on."""
         return self.controls[key].scale.physical(self.raw[key])

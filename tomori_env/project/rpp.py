@@ -104,7 +104,12 @@ class Block:
         return Block(f"<{head}\r\n", (), ">\r\n").with_children(children)
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Block) and self.text == other.text)
+        if self is other or not isinstance(other, Block):
+            return self is other
+        if "text" in self.__dict__ and "text" in other.__dict__:
+            return self.text == other.text
+        # An edit shares most of its children with the original, and so needs no text joined.
+        return (self.children, self.head, self.foot) == (other.children, other.head, other.foot)
 
     def __hash__(self) -> int:
         return hash(self.text)

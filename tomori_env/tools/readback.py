@@ -166,7 +166,7 @@ def _main_controls(fx: Fx) -> str:
 
 
 def _control(fx: Fx, key: str) -> str:
-    index, scale = list(fx.controls).index(key), fx.controls[key].scale
+    index, scale = fx.indices[key], fx.controls[key].scale
     unit = f" {scale.unit}" if scale.unit in _UNITS else ""
     off = " (band off)" if fx.raw.get(f"BANDENABLED{index // 3}") == 0 else ""
     invalid = "" if scale.holds(fx.raw[key]) else " (out of range)"

@@ -12,6 +12,9 @@ from typing import Protocol
 from tomori_env.project.effects.scales import Scale
 from tomori_env.project.rpp import Block, key_of, line, number, quote, tokens
 
+MAX_PARTS = 256
+"""With more bands or taps than this, a plug-in's state is not read."""
+
 
 @dataclass(frozen=True)
 class Parameter:

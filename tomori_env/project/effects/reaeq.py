@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from tomori_env.project.effects.plugin import Parameter, Plugin, Vst
+from tomori_env.project.effects.plugin import MAX_PARTS, Parameter, Plugin, Vst
 from tomori_env.project.effects.scales import SWITCH, Scale, level, linear
 
 _RECORD = struct.Struct("<IIddd")
@@ -65,10 +65,8 @@ _DEFAULT_BANDS = (
 
 def bands(state: bytes) -> tuple[Band, ...]:
     """The bands in a ReaEQ's state."""
-    size, count = struct.unpack_from("<II", state)
-    if size < _RECORD.size:
-        raise ValueError("ReaEQ's band records are too short")
-    records = (_RECORD.unpack_from(state, 8 + size * index) for index in range(count))
+    size, types = _shape(state)
+    records = (_RECORD.unpack_from(state, 8 + size * index) for index in range(len(types)))
     return tuple(Band(BandType(kind), bool(on), *values) for kind, on, *values in records)
 
 
@@ -81,7 +79,7 @@ def state_of(eq_bands: tuple[Band, ...], global_gain: float = 1.0) -> bytes:
 
 def _shape(state: bytes) -> tuple[int, tuple[BandType, ...]]:
     size, count = struct.unpack_from("<II", state)
-    if size < _RECORD.size or 8 + size * count > len(state):
+    if count > MAX_PARTS or size < _RECORD.size or 8 + size * count > len(state):
         raise ValueError("ReaEQ's bands do not fit its state")
     return size, _types(struct.unpack_from(f"<{f'I{size - 4}x' * count}", state, 8))
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from tomori_env.project.effects.plugin import Js, Parameter, Plugin, Vst
+from tomori_env.project.effects.plugin import MAX_PARTS, Js, Parameter, Plugin, Vst
 from tomori_env.project.effects.scales import (
     AMPLITUDE,
     BIPOLAR,
@@ -168,7 +168,7 @@ def _delay_parameters(taps: int, size: int) -> tuple[Parameter, ...]:
 
 def _delay_layout(state: bytes) -> tuple[Parameter, ...]:
     taps, size = struct.unpack_from("<II", state, 8)
-    if size < 44 or 32 + taps * size > len(state):
+    if taps > MAX_PARTS or size < 44 or 32 + taps * size > len(state):
         raise ValueError("ReaDelay's taps do not fit its state")
     return _delay_parameters(taps, size)
 
