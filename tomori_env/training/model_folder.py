@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from tomori_env.agents.hf.loading import FORMAT_VERSION, RECORD
 from tomori_env.errors import TomoriError
+from tomori_env.janitor import Temporary
 
 LOG = "log.jsonl"
 CHECKPOINT_S = 120.0
@@ -75,13 +76,13 @@ class ModelFolder:
     def _save(self) -> None:
         """Each file replaces the last checkpoint's whole."""
         self.record["spent"] = self._spent()
-        with TemporaryDirectory(dir=self.path, prefix=".") as scratch:
-            for part in self._parts:
-                part.save_pretrained(scratch)
-            text = json.dumps(self.record, indent=2, default=str)
-            Path(scratch, RECORD).write_text(text, "utf-8")
-            for file in Path(scratch).iterdir():
-                file.replace(self.path / file.name)
+        scratch = Temporary(Path(mkdtemp(dir=self.path, prefix=".")))
+        for part in self._parts:
+            part.save_pretrained(scratch.path)
+        (scratch.path / RECORD).write_text(json.dumps(self.record, indent=2, default=str), "utf-8")
+        for file in list(scratch.path.iterdir()):
+            file.replace(self.path / file.name)
+        scratch.remove()
         self._saved = time.monotonic()
 
     def _spent(self) -> dict[str, float]:
