@@ -21,6 +21,8 @@ def read_finished(path: Path) -> tuple[Song, Project]:
     files = list(dict.fromkeys(file.parent.resolve() / file.name for file in found))
     if not files:
         raise TomoriError(f"{path} plays no audio files.")
+    if len({file.anchor for file in files}) > 1:
+        raise TomoriError(f"{path} plays files on several drives. Copy its media into one folder.")
     folder = Path(os.path.commonpath([file.parent for file in files]))
     stems = []
     for file in files:

@@ -26,7 +26,7 @@ AUDIBLE = 0.002
 """The least distance of a step: twice what the paper calls negligible."""
 
 MAX_EDITED_TRACKS = 12
-MAX_SECONDS = 900  # The most that `measure_audio` takes at once, and rules cover the whole song.
+_LONGEST_S = 900  # The most that `measure_audio` takes at once, and rules cover the whole song.
 _LEAST_PLAYING_S = 4
 _LEAST_HEARD_S = 2
 _QUIETEST_DBFS = -65
@@ -65,10 +65,7 @@ class Ear:
         cls, project: Project, roles: tuple[Role, ...], advance: Callable[[], None] = lambda: None
     ) -> "Ear":
         """Measure every track, calling `advance` after each, and choose the excerpts."""
-        if project.length_s > MAX_SECONDS:
-            raise TomoriError(
-                f"The song lasts {project.length_s:.0f} s, and the limit is {MAX_SECONDS} s."
-            )
+        check_length("The song", project.length_s)
         choose_excerpts(np.ones((1, int(project.length_s)), bool))  # Refuses a short song at once.
         parts, rows = [], []
         for index, (track, role) in enumerate(zip(project.tracks, roles, strict=True)):
@@ -128,6 +125,12 @@ class Ear:
         """Whether each of these steps, made one after another, is `AUDIBLE`."""
         states = accumulate(steps, lambda mix, step: step.apply(mix), initial=project)
         return all(self.change(*pair) >= AUDIBLE for pair in pairwise(states))
+
+
+def check_length(name: str, seconds: float) -> None:
+    """Refuse audio that is too long to build from."""
+    if seconds > _LONGEST_S:
+        raise TomoriError(f"{name} lasts {seconds:.0f} s, and the limit is {_LONGEST_S} s.")
 
 
 def _activity(audio: Audio) -> NDArray[np.bool_]:

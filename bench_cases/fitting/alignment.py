@@ -10,7 +10,7 @@ import scipy.fft
 from tomori_env.audio import media
 from tomori_env.audio.lanes import Floats
 from tomori_env.audio.media import RATE, Audio
-from tomori_env.bench_cases.building.listening import MAX_SECONDS
+from tomori_env.bench_cases.building.listening import check_length
 from tomori_env.bench_cases.songs import Song
 from tomori_env.errors import TomoriError
 
@@ -38,11 +38,8 @@ class Finished:
         info = media.probe(path)
         if info.channels > 2:
             raise TomoriError(f"{path} has {info.channels} channels: a mix is mono or stereo.")
-        for name, seconds in ((path, info.seconds), ("The song", song.seconds)):
-            if seconds > MAX_SECONDS:
-                raise TomoriError(
-                    f"{name} lasts {seconds:.0f} s, and the limit is {MAX_SECONDS} s."
-                )
+        check_length(str(path), info.seconds)
+        check_length("The song", song.seconds)
         audio = media.load(path)
         if np.abs(audio).max() < _SILENCE:
             raise TomoriError(f"{path} is silent.")

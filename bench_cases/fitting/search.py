@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import TypeAlias
 
 import numpy as np
 
 from tomori_env.audio.tap import Tap
+from tomori_env.bench_cases.building.builder import Progress
 from tomori_env.bench_cases.building.endpoint import plain_project
 from tomori_env.bench_cases.edits import PAN, VOLUME
 from tomori_env.bench_cases.fitting import proposals
@@ -22,9 +22,6 @@ from tomori_env.errors import TomoriError
 from tomori_env.project import MASTER, Project
 from tomori_env.project.effects import to_db
 from tomori_env.rewards.audio_scores import NEGLIGIBLE
-
-Progress: TypeAlias = Callable[[str, int, int], object]
-"""Receives the stage's name, how many stages are done, and how many there are."""
 
 LEAST_EXPLAINED = 0.05
 """A file is refused unless the stems account for this share of its power, in the median band."""

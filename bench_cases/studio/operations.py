@@ -4,15 +4,16 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import Field
 
 from tomori_env.bench_cases import edits
-from tomori_env.project import MASTER, Project
+from tomori_env.bench_cases.building.controls import fx_of, has_effect, value_of
+from tomori_env.project import MASTER, Project, Track
 
 Shape: TypeAlias = Literal["linear", "square", "slow start/end", "fast start", "fast end"]
-SHAPES: tuple[Shape, ...] = ("linear", "square", "slow start/end", "fast start", "fast end")
+SHAPES: tuple[Shape, ...] = get_args(Shape)
 """REAPER's envelope point shapes, by their number."""
 FADE_SHAPES = {"linear": 0, "fast start": 1, "slow start/end": 5}
 _SEND_MODES = {"post-fader": 0, "pre-fx": 1, "pre-fader": 3}
@@ -29,9 +30,8 @@ class Set:
     op: Literal["set"] = "set"
 
     def lua(self, project: Project) -> list[str]:
-        index = index_of(project, self.track)
-        track = project.track(index)
-        if self.effect and self.effect not in (fx.name for fx in track.effects):
+        index, track = index_of(project, self.track), _named(project, self.track)
+        if self.effect and not has_effect(track, self.effect):
             lines = edits.Insert(index, self.effect, self.to).lua(track)
         else:
             steps = (edits.Adjust(index, self.effect, key, 0, to) for key, to in self.to.items())
@@ -48,11 +48,8 @@ class Remove:
     op: Literal["remove"] = "remove"
 
     def lua(self, project: Project) -> list[str]:
-        index = index_of(project, self.track)
-        return [
-            _get(project, self.track),
-            *edits.Remove(index, self.effect).lua(project.track(index)),
-        ]
+        removal = edits.Remove(index_of(project, self.track), self.effect)
+        return [_get(project, self.track), *removal.lua(_named(project, self.track))]
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ class Move:
     op: Literal["move"] = "move"
 
     def lua(self, project: Project) -> list[str]:
-        now = edits.slot_of(project.track(index_of(project, self.track)), self.effect)
+        now = edits.slot_of(_named(project, self.track), self.effect)
         move = f"reaper.TrackFX_CopyToTrack(track, {now}, track, {self.slot}, true)"
         return [_get(project, self.track), move]
 
@@ -97,7 +94,7 @@ class Send:
     op: Literal["send"] = "send"
 
     def lua(self, project: Project) -> list[str]:
-        source, track = index_of(project, self.source), project.track(index_of(project, self.track))
+        source, track = index_of(project, self.source), _named(project, self.track)
         sources = [send.source for send in track.receives]
         lines = [_get(project, self.track)]
         if source in sources:
@@ -124,7 +121,7 @@ class Key:
     op: Literal["key"] = "key"
 
     def lua(self, project: Project) -> list[str]:
-        track = project.track(index_of(project, self.track))
+        track = _named(project, self.track)
         slot = edits.slot_of(track, self.effect)
         detector = list(track.effects[slot].controls).index("SignIn")
         return [
@@ -165,7 +162,7 @@ class Draw:
         ]
 
     def _envelope(self, project: Project) -> list[str]:
-        track = project.track(index_of(project, self.track))
+        track = _named(project, self.track)
         if self.effect:
             slot = edits.slot_of(track, self.effect)
             index = list(track.effects[slot].controls).index(self.control)
@@ -178,8 +175,7 @@ class Draw:
 
     def _stored(self, project: Project, value: float) -> str:
         if self.effect:
-            track = project.track(index_of(project, self.track))
-            fx = track.effects[edits.slot_of(track, self.effect)]
+            fx = fx_of(_named(project, self.track), self.effect)
             return edits.raw_lua(fx.controls[self.control].scale, f"{value:g}")
         # A pan envelope's positive side is the left.
         return _gain(value) if self.control == edits.VOLUME else f"{0 - value:g}"
@@ -198,10 +194,8 @@ class Ride:
     op: Literal["ride"] = "ride"
 
     def draw(self, project: Project) -> Draw:
-        track, rest = project.track(index_of(project, self.track)), 0.0
-        if self.effect:
-            fx = track.effects[edits.slot_of(track, self.effect)]
-            rest = round(fx.value(self.control), fx.controls[self.control].scale.decimals)
+        track = _named(project, self.track)
+        rest = value_of(track, self.effect, self.control) if self.effect else 0.0
         points: list[tuple[float, float, Shape]] = []
         for region in (marker for marker in project.markers if marker.name in self.regions):
             start_s, end_s = region.start_s, region.end_s or region.start_s
@@ -260,6 +254,10 @@ _GET_ITEM = "local item = reaper.GetTrackMediaItem(track, 0)"
 def index_of(project: Project, name: str) -> int:
     """The index of the track of that name, or of "Master"."""
     return MASTER if name == "Master" else [track.name for track in project.tracks].index(name)
+
+
+def _named(project: Project, name: str) -> Track:
+    return project.track(index_of(project, name))
 
 
 def _get(project: Project, name: str, variable: str = "track") -> str:

@@ -2,6 +2,7 @@ import copy
 import itertools
 import json
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -154,6 +155,9 @@ def test_filters_limit_ids_and_draws_but_not_lookups():
         ("bench", {"language": None}, "en, zh"),
         ("train", {"family": "chorus"}, "reverb"),
         ("train", {"subset": True}, "no subset"),
+        ("train", {"family": "gain_pan", "difficulty": "medium"}, "gain_pan, medium"),
+        ("validation", {"family": "gate", "difficulty": "medium"}, "gate, medium"),
+        ("~nobody-at-all/suite", {}, "no suite"),
         (DATA, {}, "not a suite"),
     ],
 )
@@ -167,6 +171,15 @@ def test_a_wrong_name_or_filter_says_what_there_is(name, filters, message):
 def test_an_unknown_id_gets_an_example(name, id):
     with pytest.raises(TomoriError, match="ids look like"):
         open_suite(name).case(id)
+
+
+def test_a_folder_named_like_a_built_in_suite_is_never_taken_for_it(tmp_path, monkeypatch):
+    shutil.copytree(DATA / "bench", tmp_path / "studio")
+    (tmp_path / "bench").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(TomoriError, match=r"Write \./studio"):
+        open_suite("studio")
+    assert open_suite("./studio").checksum == open_suite("bench").checksum
 
 
 def in_a_new_process(code):

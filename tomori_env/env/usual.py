@@ -4,7 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tomori_env.bench_cases.building.controls import DEFAULTS, HIGH_PASS_HZ, HIGH_PASS_ON, value_of
+from tomori_env.bench_cases.building.controls import (
+    DEFAULTS,
+    HIGH_PASS_HZ,
+    HIGH_PASS_ON,
+    WIDTH,
+    value_of,
+)
 from tomori_env.bench_cases.edits import PAN, VOLUME, Adjust, Insert
 from tomori_env.project import Project
 
@@ -51,7 +57,7 @@ STEPS: dict[tuple[str | None, str], Stride] = {
     ("ReaVerbate", "Dampening"): Stride(30, 0, 100),
     ("ReaDelay", "Wet"): _LEVEL,
     ("ReaDelay", "1: Feedback"): Stride(6, -24, -1),
-    ("Stereo Width", "Width Boost (dB)"): Stride(4, -20, 20),
+    ("Stereo Width", WIDTH): Stride(4, -20, 20),
 }
 """By effect and control. No effect stands for the track's own controls."""
 

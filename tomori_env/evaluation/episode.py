@@ -139,13 +139,13 @@ def _ask(agent: Agent, episode: Episode) -> None:
         raise TomoriError(f"{type(agent).__name__}.act must return text, but returned a {kind}.")
     episode.actions.append(action)
     episode.seconds += seconds - getattr(agent, "lost_s", 0.0)
-    episode.messages = _messages_of(agent)
+    episode.messages = _own_messages(agent)
     usage = dict(getattr(agent, "usage", None) or {})
     counts = {str(name): n for name, n in usage.items() if isinstance(n, Real) and math.isfinite(n)}
     episode.usage = {name: int(n) if n == int(n) else float(n) for name, n in counts.items()}
 
 
-def _messages_of(agent: Agent) -> list[dict[str, Any]] | None:
+def _own_messages(agent: Agent) -> list[dict[str, Any]] | None:
     """As plain data: agents often keep a client library's own objects among their messages."""
     own = getattr(agent, "messages", None) or []
     messages = [_plain(message) for message in own]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from tomori_env.backends.protocol import Backend
 from tomori_env.bench_cases.case import Case
-from tomori_env.env.mix import target_of
+from tomori_env.env.mix import TomoriMixEnv, target_of
 from tomori_env.errors import InfrastructureError, TomoriError
 from tomori_env.evaluation.config import RunConfig
 from tomori_env.evaluation.deliveries import packed
@@ -78,7 +78,7 @@ class Player:
         try:
             with self._agents:
                 case, session = self._act(task, episode)
-            scoring = partial(self._score, case, session.project, session.steps)
+            scoring = partial(scored_in, self.env, case, session.project, session.steps)
             scores = self._recovery.attempt(episode, scoring)
             row = _row(task, case, session, episode, scores)
             return Played(task, episode, row, *packed(session))
@@ -93,7 +93,7 @@ class Player:
         """Score an untouched project, to meet a missing stem or model before an agent is paid."""
         case = self.env.suite.case(case_id)
         with suppress(InfrastructureError):  # Episodes retry that, and record it.
-            self._score(case, case.before, 0)
+            scored_in(self.env, case, case.before)
 
     def _act(self, task: Task, episode: Episode) -> tuple[Case, Session]:
         env, seed = self.env.copy(), self.config.seed_of(task.case, task.repeat)
@@ -104,11 +104,12 @@ class Player:
         run_episode(env.session, observation, agent, budget=self.config.budget, **options)
         return env.case, env.session
 
-    def _score(self, case: Case, project: Project, steps: int) -> Row:
-        reward = self.config.reward
-        if reward.listens:
-            case.prepare_audio()
-        return scored(target_of(case), project, steps, reward, self.env.backend)
+
+def scored_in(env: TomoriMixEnv, case: Case, project: Project, steps: int = 0) -> Row:
+    """`scored`, for a case, with an environment's reward and back end."""
+    if env.reward_config.listens:
+        case.prepare_audio()
+    return scored(target_of(case), project, steps, env.reward_config, env.backend)
 
 
 def scored(

@@ -102,7 +102,7 @@ def evaluate(
         run = RunFolder(out or new_folder(agent))
         stack.enter_context(run.locked())
         shelf = Shelf(run, media=wavs or (config.reward.listens if media is None else media))
-        record = _Record(run, player, run.begin(manifest), len(planned), shelf, wavs)
+        record = _Recorder(run, player, run.begin(manifest), len(planned), shelf, wavs)
         pool = stack.enter_context(ThreadPool(threads))  # Its threads never hold up an exit.
         stack.callback(recovery.stop.set)
         progress(record.status)
@@ -123,7 +123,7 @@ def new_folder(agent: str) -> Path:
 
 
 @dataclass
-class _Record:
+class _Recorder:
     """Writes what has been played into the run's folder, from one thread."""
 
     run: RunFolder

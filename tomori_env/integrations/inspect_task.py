@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from tomori_env.agents.chat import FAULTS
-from tomori_env.env.mix import TomoriMixEnv, target_of
+from tomori_env.env.mix import TomoriMixEnv
 from tomori_env.errors import TomoriError, import_extra
-from tomori_env.evaluation.player import scored
+from tomori_env.evaluation.player import scored_in
 from tomori_env.evaluation.statistics import ratios
 from tomori_env.project import Project
 from tomori_env.session import Session
@@ -156,10 +156,8 @@ def reward() -> Scorer:
         case = env.suite.case(str(state.sample_id))
         text = state.store.get("project")
         project = case.before if text is None else Project.parse(text, case.before.folder)
-        if env.reward_config.listens:
-            case.prepare_audio()
         steps = sum(message.role == "assistant" for message in state.messages)
-        row = scored(target_of(case), project, steps, env.reward_config, env.backend)
+        row = scored_in(env, case, project, steps)
         figures = ratios(row | {"ended": None, "failures": 0, "usage": {}})
         unwanted = ("reward", "first_attempt")
         kept = {name: ratio for name, ratio in figures.items() if name not in unwanted}
