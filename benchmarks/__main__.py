@@ -2,13 +2,14 @@
 
 import click
 
-from benchmarks import episodes, memory, operations, stock
+from benchmarks import concurrency, episodes, memory, operations, stock
 from benchmarks.timing import Row, duration
 
 PARTS = {
     "episodes": episodes.run,
     "workers": episodes.workers,
     "start": episodes.start,
+    "concurrency": concurrency.run,
     "tools": operations.tools,
     "commands": operations.commands,
     "scale": memory.scale,
