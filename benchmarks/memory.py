@@ -1,6 +1,7 @@
 """Memory, and growth with the size of a project. Each runs in a process of its own."""
 
 import multiprocessing
+import os
 import random
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -17,7 +18,9 @@ import psutil
 from benchmarks.timing import Baselines, Row, duration, mean, seconds
 from benchmarks.workload import DELIVER, episode, late_cases, new_edit, play
 from tomori_env.audio.media import RATE, load, write_wav
+from tomori_env.bench_cases.building.endpoint import plain_project
 from tomori_env.bench_cases.case import Case
+from tomori_env.bench_cases.songs import builtin_song, ensure_audio
 from tomori_env.project import Item, Project, Track
 from tomori_env.project.rpp import guid
 from tomori_env.tools.actions import action
@@ -55,22 +58,27 @@ def _thousand() -> tuple[float, float]:
 
 def soak(_: Baselines) -> Iterator[Row]:
     """Ten thousand scored episodes over two hundred songs."""
-    figures = ", ".join(f"{size:.0f}" for size in _apart(_many_songs))
+    with TemporaryDirectory() as cache:
+        figures = ", ".join(f"{size:.0f}" for size in _apart(_many_songs, cache))
     yield Row("Most memory in each 40 songs of 50 episodes", f"{figures} MB", "", "flat")
 
 
-def _many_songs() -> list[float]:
-    rng, sizes = random.Random(0), []
-    env, songs = gym.make("TomoriMix-v0", suite="train"), set[str]()
-    env.reset(seed=0)
-    while len(songs) < 200:
-        case = env.unwrapped.case
-        if case.song not in songs:
-            songs.add(case.song)
-            play(env, [case] * 50, rng)
-            sizes.append(_megabytes())
-        env.reset(seed=rng.getrandbits(32))
+def _many_songs(cache: str) -> list[float]:
+    os.environ["TOMORI_CACHE"] = cache  # So that these songs do not push out the user's.
+    (case,), rng, env = late_cases(1), random.Random(0), gym.make("TomoriMix-v0")
+    sizes = []
+    for song in map(builtin_song, range(2000, 2200)):
+        before = plain_project(song)
+        for at, (track, mixed) in enumerate(zip(before.tracks, case.before.tracks, strict=False)):
+            before = before.with_track(at, track.with_effects(mixed.effects))
+        play(env, [_moved_to(case, before, prepare_audio=partial(ensure_audio, song))] * 50, rng)
+        sizes.append(_megabytes())
     return [max(sizes[at : at + 40]) for at in range(0, 200, 40)]
+
+
+def _moved_to(case: Case, before: Project, **fields: Any) -> Case:
+    reference = before.with_track(0, before.tracks[0].replace(gain=0.1))
+    return replace(case, before=before, reference=reference, **fields)
 
 
 def scale(_: Baselines) -> Iterator[Row]:
@@ -109,5 +117,4 @@ def _enlarged(case: Case, folder: Path, copies: int, minutes: int) -> Case:
         copy = Track.new(guid(str(number))).replace(gain=track.gain, pan=track.pan)
         tracks.append(copy.with_effects(track.effects).with_items([item]))
     before = Project.new(folder=folder).with_tracks(tracks)
-    reference = before.with_track(0, before.tracks[0].replace(gain=0.1))
-    return replace(case, before=before, reference=reference, excerpts=((15, 30), (35, 55)))
+    return _moved_to(case, before, excerpts=((15, 30), (35, 55)))
