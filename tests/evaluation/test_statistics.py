@@ -112,3 +112,8 @@ def test_signal_dependent_steps_are_summarised_and_compared_by_themselves():
     *_, table = comparison_tables(paired(first, [r | {"reward": 0.75} for r in first]))
     assert table.title == "Signal-dependent steps: 1 cases in both"
     assert [cell for cell, _ in table.rows[0][:4]] == ["Reward", "0.250", "0.750", "+0.500"]
+
+
+def test_link_f1_is_also_given_over_all_cases_as_in_the_papers_diagnostics():
+    figures = overall(row(1, link_f1=0), row(2, link_f1=0.5), row(3), row(4))
+    assert (figures["link_f1"], figures["link_f1_all"]) == (0.25, 0.625)

@@ -13,7 +13,7 @@ from tomori_env.evaluation.tables import comparison_tables
 @click.command()
 @click.argument("a", type=click.Path(path_type=Path))
 @click.argument("b", type=click.Path(path_type=Path))
-@click.option("--json", "as_json", is_flag=True, help="Print every figure, by family too.")
+@click.option("--json", "as_json", is_flag=True, help="Print every figure, by family and tag too.")
 def command(a: Path, b: Path, as_json: bool) -> None:
     """Run B minus run A, on the cases that they share.
 

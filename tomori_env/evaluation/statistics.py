@@ -47,6 +47,7 @@ def ratios(row: Row) -> Ratios:
     scores, counts = row["scores"], row["counts"]
     invalid = scores.get("valid") == 0
     values = {"reward": row["reward"]} | {k: scores[k] for k in _AVERAGED if k in scores}
+    values["link_f1_all"] = scores.get("link_f1", 1.0)
     mert = counts.get("mert_audible")
     if invalid:  # The lowest values there are: any other could be above what the audio had earned.
         values |= {"correlation": -1.0} | ({"mert_direction": -1.0} if mert else {})

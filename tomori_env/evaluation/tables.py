@@ -52,6 +52,7 @@ MERT = (
 DIAGNOSTICS = (
     Column("node_f1", "Node F1"),
     Column("link_f1", "Link F1"),
+    Column("link_f1_all", "Link F1, all"),
     Column("opposite", "Opp.", ".0f"),
     Column("invalid", "Invalid", ".0f"),
     Column("unchanged", "Unch.", ".0f"),
