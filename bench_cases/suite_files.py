@@ -3,8 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal
@@ -43,32 +43,49 @@ class _Manifest(BaseModel):
 
 def read_suite(folder: Path) -> tuple[list[SongSteps], str]:
     """A suite's songs and its checksum, which no path enters. No audio is touched."""
-    raw = _raw_manifest(folder)
-    if raw is None:
-        raise TomoriError(f"{folder} is not a suite: it has no readable {MANIFEST} of ours.")
-    for key, wanted in (("format", FORMAT), ("engine_version", ENGINE_VERSION)):
-        if raw.get(key) != wanted:
-            raise TomoriError(
-                f"The suite in {folder} has {key} {raw.get(key)}, and this version of tomori-env "
-                f"needs {wanted}. Build the suite again."
-            )
     songs, digest = [], hashlib.sha256()
-    try:
-        for entry in _Manifest.model_validate(raw).songs:
+    for entry in _read_manifest(folder).songs:
+        with _blaming(folder, f"songs/{entry.label}"):
             texts = {path.stem: _read(path) for path in _files(folder, entry)}
             prints = [stem["fingerprint"] for stem in entry.song["stems"]]
             digest.update(json.dumps([entry.label, prints, texts]).encode())
-            lines = texts.pop(Path(_STEPS).stem).split("\n")
-            records = tuple(_record().validate_json(line) for line in lines if line.strip())
-            songs.append(SongSteps(_song(folder, entry), entry.roles, texts, records))
+            records = []
+            for number, line in enumerate(texts.pop(Path(_STEPS).stem).split("\n"), 1):
+                with _blaming(folder, f"songs/{entry.label}/{_STEPS}, line {number}"):
+                    records += [_record().validate_json(line)] if line.strip() else []
+            songs.append(SongSteps(_song(folder, entry), entry.roles, texts, tuple(records)))
             _check(songs[-1])
-    except ValidationError as error:
-        fault = error.errors()[0]
-        reason = f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip()
-        raise TomoriError(f"The suite in {folder} is damaged: {reason}") from error
-    except (OSError, KeyError, TypeError) as error:
-        raise TomoriError(f"The suite in {folder} is damaged: {error!r}") from error
     return songs, digest.hexdigest()[:16]
+
+
+def _read_manifest(folder: Path) -> _Manifest:
+    if not (folder / MANIFEST).is_file():
+        raise TomoriError(f"{folder} is not a suite: it has no {MANIFEST}.")
+    with _blaming(folder, MANIFEST):
+        raw = json.loads(_read(folder / MANIFEST))
+        if not isinstance(raw, dict) or raw.get("kind") != _KIND:
+            raise TomoriError(f"{folder} is not a suite: its {MANIFEST} is not one of ours.")
+        for key, wanted in (("format", FORMAT), ("engine_version", ENGINE_VERSION)):
+            if raw.get(key) != wanted:
+                raise TomoriError(
+                    f"The suite in {folder} has {key} {raw.get(key)!r}, and this version of "
+                    f"tomori-env needs {wanted}. Build the suite again."
+                )
+        return _Manifest.model_validate(raw)
+
+
+@contextmanager
+def _blaming(folder: Path, place: str) -> Iterator[None]:
+    """Explain a failure to read one place in a suite."""
+    try:
+        yield
+    except (OSError, KeyError, TypeError, ValueError, RecursionError) as error:
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        if isinstance(error, ValidationError):
+            # Of a union's faults, those that only lack fields are of the members not meant.
+            fault = max(error.errors(), key=lambda e: (e["type"] != "missing", len(e["loc"])))
+            reason = f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip()
+        raise TomoriError(f"The suite in {folder} is damaged. {place}: {reason}") from error
 
 
 def check_destination(folder: Path) -> None:
@@ -110,7 +127,8 @@ def _read(path: Path) -> str:
 
 
 def _raw_manifest(folder: Path) -> dict[str, Any] | None:
-    with suppress(OSError, ValueError):
+    """That of a suite of any version, which may be replaced."""
+    with suppress(OSError, ValueError, RecursionError):
         raw = json.loads(_read(folder / MANIFEST))
         if isinstance(raw, dict) and raw.get("kind") == _KIND:
             return raw
@@ -149,10 +167,12 @@ def _song(folder: Path, entry: _Entry) -> Song:
 
 
 def _check(steps: SongSteps) -> None:
-    """Raise KeyError for whatever a record names and the song lacks."""
+    """Raise ValueError unless the song has steps, and all that they name."""
+    if not steps.records or len(steps.by_number) < len(steps.records):
+        raise ValueError(f"{_STEPS} must hold steps, each with a number of its own")
     for record in steps.records:
         step = record.step
         names = [steps.START, *((step.before, step.reference) if isinstance(step, Script) else ())]
         lacking = [name for name in names if name not in steps.projects]
         if lacking := lacking + [str(n) for n in record.history if n not in steps.by_number]:
-            raise KeyError(f"step {record.number} needs {', '.join(lacking)}")
+            raise ValueError(f"step {record.number} needs {', '.join(lacking)}")

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,7 @@ def thaw(record: dict[str, Any], folder: Path | None = None) -> Song:
             record["name"],
             _folder(record, stems, folder),
             stems,
-            record["seconds"],
+            _duration(record["seconds"]),
             record["tempo_bpm"],
             tuple(Section(**section) for section in record["sections"]),
             seed=record.get("seed"),
@@ -78,11 +79,18 @@ def thaw(record: dict[str, Any], folder: Path | None = None) -> Song:
         raise TomoriError(f"A song's record is damaged: {error!r}") from error
 
 
-def _thaw_stem(file: str, role: str, fingerprint: Any, **fields: Any) -> Stem:
+def _thaw_stem(file: str, role: str, fingerprint: Any, seconds: Any, **fields: Any) -> Stem:
     if Path(file).anchor or ".." in Path(file).parts:
         raise ValueError(f"{file} is outside the song's folder")
     fingerprint = fingerprint if isinstance(fingerprint, str) else tuple(fingerprint)
-    return Stem(file=file, role=Role(role), fingerprint=fingerprint, **fields)
+    seconds = _duration(seconds)
+    return Stem(file=file, role=Role(role), fingerprint=fingerprint, seconds=seconds, **fields)
+
+
+def _duration(seconds: object) -> float:
+    if not (isinstance(seconds, int | float) and 0 < seconds < math.inf):
+        raise ValueError(f"seconds must be a positive number, not {seconds!r}")
+    return seconds
 
 
 def _folder(record: dict[str, Any], stems: tuple[Stem, ...], moved_to: Path | None) -> Path:

@@ -102,6 +102,7 @@ def test_files_as_people_save_them_read_the_same(project, tmp_path, prefix, endi
         ("", "not a REAPER project"),
         ("<REAPER_PROJECT\n  <TRACK\n", "line 2: '<TRACK' is never closed"),
         ("<REAPER_PROJECT\n>\n>\n", "line 3: '>' closes no block"),
+        ("<REAPER_PROJECT\r>\r", "end in CR alone"),
         ("<A\n" * 100, "nest more than 64"),
         pytest.param("\n" * 10_000_001, "limit of 10,000,000 lines", id="lines"),
         pytest.param("<\n>\n" * 1_000_001, "limit of 1,000,000 blocks", id="blocks"),

@@ -234,6 +234,8 @@ def parse(text: str) -> tuple[Node, ...]:
     """The top-level nodes of a project, a state chunk, a track template or an FX chain."""
     if text.count("\n") > MAX_LINES:
         raise ProjectError(f"it has more than the limit of {MAX_LINES:,} lines")
+    if "\n" not in text and "\r" in text:
+        raise ProjectError("its lines end in CR alone: save it with LF or CRLF")
     if text.count("<") > MAX_BLOCKS:
         raise ProjectError(f"it has more than the limit of {MAX_BLOCKS:,} blocks")
     children: list[Node] = []

@@ -36,7 +36,10 @@ def test_moved_stems_are_found_by_checksum(record, folder, tmp_path, monkeypatch
     assert song.path(song.stems[0]).read_bytes() == renamed.read_bytes()
 
 
-@pytest.mark.parametrize("change", [{"file": "../bass.wav"}, {"role": "kazoo"}, {"colour": 1}])
+@pytest.mark.parametrize(
+    "change",
+    [{"file": "../bass.wav"}, {"role": "kazoo"}, {"colour": 1}, {"seconds": 0}, {"seconds": "1"}],
+)
 def test_a_damaged_record_is_refused(record, change):
     record["stems"][0] |= change
     with pytest.raises(TomoriError, match="damaged"):
