@@ -260,6 +260,17 @@ def test_grpo_updates_only_when_rewards_differ(tiny, tmp_path, monkeypatch, env,
     assert ("unchanged" in result.output) != varied
 
 
+def test_both_recipes_and_the_agent_run_in_bfloat16(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "has_bfloat16", lambda device: True)
+    for words, out in (("sft --batch-size 2", "a"), ("grpo --groups 1 --max-tokens 3", "b")):
+        result = tomori(
+            f"train {words} --suite bench --steps 1 --model", tiny, "--out", tmp_path / out
+        )
+        assert result.exit_code == 0, result.output
+    options = {"agent_options": {"max_tokens": 2}, "reward": "project", "max_steps": 2}
+    assert evaluate(f"hf:{tmp_path / 'a'}", limit=2, **options)["complete"]
+
+
 def test_the_example_runs(tiny, tmp_path, monkeypatch, capsys):
     example = Path(__file__).parents[2] / "examples" / "trl_grpo.py"
     arguments = ["--steps", "2", "--suite", "bench", "--max-tokens", "3", "--model", tiny]
