@@ -5,12 +5,12 @@ from there. It never starts afresh, so no failure can take back an action.
 """
 
 import copy
-import math
 import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from math import isfinite
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -141,8 +141,8 @@ def _ask(agent: Agent, episode: Episode) -> None:
     episode.seconds += seconds - getattr(agent, "lost_s", 0.0)
     episode.messages = _own_messages(agent)
     usage = dict(getattr(agent, "usage", None) or {})
-    counts = {str(name): n for name, n in usage.items() if isinstance(n, Real) and math.isfinite(n)}
-    episode.usage = {name: int(n) if n == int(n) else float(n) for name, n in counts.items()}
+    counts = {str(name): float(n) for name, n in usage.items() if isinstance(n, Real)}
+    episode.usage = {k: int(n) if n.is_integer() else n for k, n in counts.items() if isfinite(n)}
 
 
 def _own_messages(agent: Agent) -> list[dict[str, Any]] | None:
