@@ -3,11 +3,17 @@ from contextlib import suppress
 from random import Random
 
 import pytest
+from cachetools import LRUCache
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mixing import noise
 from robustness import mistakes
 from robustness.invariants import BEFORE, TARGET, check_action, check_project, check_state
 
+from tomori_env.audio.media import write_wav
+from tomori_env.audio.mixer import render
+from tomori_env.audio.mixing import graph, memory
+from tomori_env.audio.tap import RenderError
 from tomori_env.project import (
     PLUGINS,
     Fx,
@@ -20,7 +26,7 @@ from tomori_env.project import (
 )
 from tomori_env.project.changes import Change, Difference
 from tomori_env.rewards import RewardConfig, Target, score
-from tomori_env.session import Rules, Session
+from tomori_env.session import Session
 from tomori_env.tools.actions import action
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -117,14 +123,28 @@ def test_mangled_project_text_is_refused_or_sound(seed):
         check_project(project)
 
 
+def heard(project):
+    try:
+        return render(project, 0, 0.2, skip_unrenderable=True).tobytes()
+    except RenderError as error:
+        return str(error)
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_whatever_scripts_leave_can_be_inspected_and_scored(seed):
-    random, session = Random(seed), Session(BEFORE, Rules(max_steps=99))
+def test_whatever_scripts_leave_can_be_inspected_scored_and_rendered(seed, tmp_path, monkeypatch):
+    write_wav(tmp_path / "bass.wav", noise(1, 0.3))
+    write_wav(tmp_path / "voice.wav", noise(2, 0.3))
+    random, session, renders = Random(seed), Session(Project(BEFORE.block, tmp_path)), []
     for _ in range(12):
         session.step(action("run_lua", code=mistakes.chunk_script(session.project, random)))
         session.step(action("run_lua", code=mistakes.script(random)))
         check_project(session.project)
-    assert session.project != BEFORE
+        renders.append((session.project, heard(session.project)))
+    assert len({audio for _, audio in renders}) > 1
+    monkeypatch.setattr(memory, "CACHE", memory.Cache(0))
+    monkeypatch.setattr(graph, "_PLANS", LRUCache(0))
+    for project, audio in renders:
+        assert heard(Project.parse(project.text, tmp_path)) == audio
 
 
 @seeded

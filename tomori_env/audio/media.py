@@ -78,7 +78,9 @@ def write_wav(path: str | Path, audio: Audio, rate: int = RATE, subtype: str = "
         with replacing(Path(path)) as scratch:
             soundfile.write(_native(scratch), audio.T, rate, subtype, format="WAV")
     except (OSError, soundfile.SoundFileError) as error:
-        raise InfrastructureError(f"Cannot write {path}: {error}") from error
+        # libsndfile says no more than "System error".
+        reason = error if isinstance(error, OSError) else "its disk may be full or read-only"
+        raise InfrastructureError(f"Cannot write {path}: {reason}") from error
 
 
 def synthesised_folder() -> Path:
