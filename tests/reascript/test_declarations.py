@@ -52,6 +52,8 @@ def test_every_action_runs(embedded):
     for number in ACTIONS:
         embedded.workspace = busy
         setup = "r.Main_OnCommand(41866, 0) r.Main_OnCommand(40698, 0)"
+        if ACTIONS[number].doc.startswith("Freeze"):  # which refuses a track that is fed
+            setup += " r.RemoveTrackSend(keys, -1, 0) r.SetOnlyTrackSelected(keys)"
         embedded(f"{setup} r.Main_OnCommand({number}, 0)")
 
 

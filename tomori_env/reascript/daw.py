@@ -33,7 +33,6 @@ class Daw(Handle):
     selected_envelope: TrackEnvelope | None = None
     touched_track: MediaTrack | None = None
     touched_parameter: tuple[Effect, int] | None = None
-    focused_effect: Effect | None = None
     routed = False
     undo_depth = 0
     spent = 0

@@ -7,6 +7,8 @@ MAX_LUA_BYTES = 256 * 2**20
 OUT_OF_MEMORY = f"it ran past the memory limit of {MAX_LUA_BYTES >> 20} MiB"
 MAX_TEXT_BYTES = 64 * 2**20
 """Of text that one script may add to the project or pass to the API in long strings."""
+POINT_BYTES = 48
+"""What an envelope point is reckoned to add to that text."""
 MAX_KEPT_BYTES = 4 * 2**20
 """Of extended state, and of the script's own files."""
 MAX_RENDER_BYTES = 2 * 2**30
@@ -18,6 +20,7 @@ MAX_COUNTS = {
     "items on a track": 10_000,
     "takes in an item": 256,
     "points in an envelope": 100_000,
+    "automation items": 1000,
     "markers and regions": 10_000,
     "tempo markers": 1000,
     "handles": 200_000,

@@ -16,11 +16,12 @@ from tomori_env.project.envelope import is_envelope
 from tomori_env.project.lazy import lazy
 from tomori_env.project.rpp import Block, Node
 from tomori_env.project.track import chain_in, effects_in, with_slots
-from tomori_env.project.view import View
+from tomori_env.project.view import View, run_of
 
 if TYPE_CHECKING:
     from tomori_env.reascript.daw import Daw
 
+T = TypeVar("T")
 V = TypeVar("V", bound=View)
 
 
@@ -300,11 +301,27 @@ class MediaItem_Take(Live[Take]):
         return self.chain("TAKEFX")
 
 
+class Line(Generic[V]):
+    """One line of a track or an envelope, read and written in place through a view."""
+
+    def __init__(self, parent: Any, position: int, kind: type[V]) -> None:
+        self.parent, self.position, self.kind = parent, position, kind
+
+    @property
+    def view(self) -> V:
+        block = self.parent.view.block
+        return self.kind.of(run_of(block, [block.children[self.position]]))
+
+    @view.setter
+    def view(self, view: V | None) -> None:
+        old, lines = self.parent.view, view.block.children if view else ()
+        self.parent.view = old.with_block(
+            old.block.spliced(self.position, self.position + 1, lines)
+        )
+
+
 def _same(a: Any, b: Any) -> bool:
     return len(a) == len(b) and all(map(is_, a, b))
-
-
-T = TypeVar("T")
 
 
 def nth(things: list[T] | tuple[T, ...], index: int) -> T | None:

@@ -27,7 +27,7 @@ Guard: TypeAlias = Callable[..., Sequence[Any]]
 
 GUARDS: dict[str, Guard] = {}
 
-_NORMALIZE_ITEMS = 40108
+_NORMALIZE_ITEMS = (40108, 40254)
 _KEYS = {
     name.replace("TrackFX", owner): keys
     for keys in KEYS
@@ -35,6 +35,7 @@ _KEYS = {
     for owner in ("TrackFX", "TakeFX")
 }
 _PLAIN_BLOCKS = {"REAPER_PROJECT", "TRACK", "ITEM", "SOURCE", "PARMENV", "TEMPOENVEX"}
+_PLAIN_BLOCKS |= {"FREEZE", "POOLEDENV"}
 _PLAIN_BLOCKS |= {"FXCHAIN", "FXCHAIN_REC", "TAKEFX", "MASTERFXLIST", "RENDER_CFG"}
 _TEXT_BLOCKS = {"NAME", "NOTES", "EXT", "EXTI", "EXTSTATE"}
 _PICTURE_LINES = ("TRACKIMGFN", "RESOURCEFN")
@@ -118,7 +119,7 @@ def _preset_file(script: Script, name: str, *arguments: object) -> Any:
 def _action(script: Script, name: str, command: int, flag: int) -> Any:
     if command not in ACTIONS:
         return script.hosted(name, command)
-    if command == _NORMALIZE_ITEMS:
+    if command in _NORMALIZE_ITEMS:
         _measure(script, "Main_OnCommand", command, 0)
         return []
     return script.routed(command, "Main_OnCommand", command, 0)

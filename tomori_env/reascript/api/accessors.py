@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tomori_env.project import Item, Project, Track
 from tomori_env.project.rpp import Block, guid
-from tomori_env.reascript.api.items import all_items
 from tomori_env.reascript.api.takes import PCM_source
+from tomori_env.reascript.api.timeline import items_end_s
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.limits import ScriptError
 from tomori_env.reascript.live import Handle, MediaItem_Take, MediaTrack
@@ -71,8 +71,7 @@ def GetAudioAccessorStartTime(daw: Daw, accessor: AudioAccessor) -> float:
 @api
 def GetAudioAccessorEndTime(daw: Daw, accessor: AudioAccessor) -> float:
     """Where the accessor's audio ends, in seconds."""
-    items = accessor.track.items or [item.view for item in all_items(daw)]
-    return max((item.end_s for item in items), default=0)
+    return max((item.end_s for item in accessor.track.items), default=items_end_s(daw))
 
 
 @api

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 from functools import partial
 
-from tomori_env.reascript.api.markers import AddProjectMarker2
-from tomori_env.reascript.api.rendering import render_project, render_stems
+from tomori_env.reascript.api.markers import AddProjectMarker2, GoToMarker
+from tomori_env.reascript.api.nudging import SetProjectGrid
+from tomori_env.reascript.api.settings import GetSetRepeatEx
 from tomori_env.reascript.api.timeline import (
     GetProjectLength,
-    GetSet_LoopTimeRange2,
     SetEditCurPos2,
+    select_time,
+    selection,
 )
 from tomori_env.reascript.api.undo import Undo_DoRedo2, Undo_DoUndo2
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.limits import ScriptError
 from tomori_env.reascript.registry import ACTIONS, action, also, api
+
+_RECORDING_OPTIONS = {
+    40364: "the metronome",
+    41818: "pre-roll on play",
+    41819: "pre-roll on record",
+}
 
 
 @also("Main_OnCommandEx")
@@ -44,8 +52,9 @@ def ReverseNamedCommandLookup(daw: Daw, command_id: int) -> str | None:
 
 @api
 def GetToggleCommandStateEx(daw: Daw, section_id: int, command_id: int) -> int:
-    """What SetToggleCommandState set in this script, or -1."""
-    return int(daw.scratch.get(("toggle", section_id, command_id), -1))
+    """What this script has set: at first, 0 for a recording option and otherwise -1."""
+    at_first = 0 if command_id in _RECORDING_OPTIONS else -1
+    return int(daw.scratch.get(("toggle", section_id, command_id), at_first))
 
 
 @api
@@ -61,14 +70,8 @@ def SetToggleCommandState(daw: Daw, section_id: int, command_id: int, state: int
     return True
 
 
-def selection(daw: Daw) -> tuple[float, float]:
-    """The time selection."""
-    return GetSet_LoopTimeRange2(daw, None, False, False)
-
-
-def select_time(daw: Daw, start_s: float, end_s: float) -> None:
-    """Set the time selection."""
-    GetSet_LoopTimeRange2(daw, None, True, False, start_s, end_s)
+def _toggle(daw: Daw, command: int) -> None:
+    SetToggleCommandState(daw, 0, command, int(not GetToggleCommandState(daw, command)))
 
 
 def _to_marker(daw: Daw, forwards: bool) -> None:
@@ -79,6 +82,10 @@ def _to_marker(daw: Daw, forwards: bool) -> None:
     SetEditCurPos2(daw, None, later if forwards else earlier)
 
 
+def _to_selection(daw: Daw, edge: int) -> None:
+    SetEditCurPos2(daw, None, selection(daw)[edge])
+
+
 def _add_region(daw: Daw) -> None:
     start_s, end_s = selection(daw)
     if end_s > start_s:
@@ -87,7 +94,9 @@ def _add_region(daw: Daw) -> None:
 
 action(40029, "Undo.", lambda daw: Undo_DoUndo2(daw, None))
 action(40030, "Redo.", lambda daw: Undo_DoRedo2(daw, None))
-action((40020, 40635, 40634), "Clear the time selection.", lambda daw: select_time(daw, 0, 0))
+action(
+    (40020, 40635, 40634, 40624), "Clear the time selection.", lambda daw: select_time(daw, 0, 0)
+)
 action(
     40625,
     "Start the time selection at the cursor.",
@@ -100,10 +109,8 @@ action(
 )
 action(40042, "Cursor to the project's start.", lambda daw: SetEditCurPos2(daw, None, 0))
 action(40043, "Cursor to its end.", lambda d: SetEditCurPos2(d, None, GetProjectLength(d, None)))
-action(
-    40630, "Cursor to the selection's start.", lambda d: SetEditCurPos2(d, None, selection(d)[0])
-)
-action(40631, "Cursor to the selection's end.", lambda d: SetEditCurPos2(d, None, selection(d)[1]))
+action((40630, 40632), "Cursor to the selection's start.", partial(_to_selection, edge=0))
+action((40631, 40633), "Cursor to the selection's end.", partial(_to_selection, edge=1))
 action(40172, "Cursor to the previous marker.", partial(_to_marker, forwards=False))
 action(40173, "Cursor to the next marker.", partial(_to_marker, forwards=True))
 action(
@@ -112,31 +119,28 @@ action(
     lambda daw: AddProjectMarker2(daw, None, False, daw.view.cursor_s, 0, "", -1),
 )
 action(40174, "Add a region over the time selection.", _add_region)
-action((41824, 42230), "Render (bounce) the project with its RENDER_ settings.", render_project)
+action(1068, "Toggle looped playback.", lambda daw: GetSetRepeatEx(daw, None, 2))
+for _number, _option in _RECORDING_OPTIONS.items():
+    action(_number, f"Toggle {_option}, which is never heard.", partial(_toggle, command=_number))
+for _number in range(1, 10):
+    _go = partial(GoToMarker, proj=None, marker_index=_number, use_timeline_order=False)
+    action(40160 + _number, f"Cursor to marker {_number}.", _go)
+for _number, _note in zip((40781, 40780, 40779, 40778, 40776, 40775), range(6), strict=True):
+    _set = partial(SetProjectGrid, proj=None, division=0.5**_note)
+    action(_number, f"Set the grid to 1/{2**_note}.", _set)
 
-for _number, (_channels, _point, _selection) in {
-    40788: (2, "post_fx", False),
-    40789: (1, "post_fx", False),
-    40405: (2, "post_fader", False),
-    40537: (1, "post_fader", False),
-    41719: (2, "post_fx", True),
-    41721: (1, "post_fx", True),
-    41716: (2, "post_fader", True),
-    41718: (1, "post_fader", True),
-}.items():
-    action(
-        _number,
-        f"Render {'the time selection of ' * _selection}selected tracks to "
-        f"{'mono' if _channels == 1 else 'stereo'} {_point.replace('_', '-')} stems; mute them.",
-        partial(render_stems, channels=_channels, point=_point, selection=_selection),
-    )
-
+action(
+    (40622, 40623),
+    "Copy between the time selection and the loop points, which are linked: does nothing.",
+    lambda daw: None,
+)
 action(40026, "Save: succeeds, as the project is kept after every script.", lambda daw: None)
 action(
     (
         *(65535, 1011, 1012, 1016, 40031, 40047, 40048, 40078, 40100, 40101, 40110, 40111),
         *(40112, 40113, 40150, 40151, 40245, 40271, 40291, 40293, 40295, 40441, 40638, 40667),
-        *(40723, 40727, 40846, 40913, 41622),
+        *(40723, 40727, 40846, 40913, 41622, 40251, 40302, 40326, 40346, 40605, 40651, 40768),
+        *(40906, 41157, 41325, 41326, *range(40454, 40464)),
     ),
     "Only concerns the screen or playback: succeeds and does nothing.",
     lambda daw: None,

@@ -7,16 +7,21 @@ from functools import partial
 from typing import Any
 
 from tomori_env.project import Point
-from tomori_env.reascript.api.actions import selection
+from tomori_env.reascript.api.actions import Main_OnCommand
+from tomori_env.reascript.api.automation_items import InsertAutomationItem
 from tomori_env.reascript.api.envelopes import (
     NAMES,
+    Envelope_GetParentTrack,
     GetSelectedEnvelope,
     built_in,
     envelopes_of,
+    parameter_envelope,
     rest_value,
 )
 from tomori_env.reascript.api.item_actions import for_takes, select_where
 from tomori_env.reascript.api.points import add_point, value_at
+from tomori_env.reascript.api.screen import GetCursorContext
+from tomori_env.reascript.api.timeline import selection
 from tomori_env.reascript.api.track_actions import for_tracks
 from tomori_env.reascript.api.tracks import last_touched, select_tracks
 from tomori_env.reascript.daw import Daw
@@ -46,6 +51,15 @@ def _select(daw: Daw, kind: str) -> None:
         envelope = daw.selected_envelope = built_in(track, kind)
         unused = not envelope.view.visible and envelope.node is None
         envelope.view = envelope.view.replace(visible=True, active=envelope.view.active or unused)
+
+
+def _select_next(daw: Daw, step: int) -> None:
+    shown = [e for t in (daw.master, *daw.tracks) for e in envelopes_of(t) if e.view.visible]
+    if (selected := GetSelectedEnvelope(daw, None)) in shown:
+        daw.selected_envelope = shown[(shown.index(selected) + step) % len(shown)]
+    elif shown:
+        near = [e for e in shown if Envelope_GetParentTrack(daw, e)[0] is last_touched(daw)]
+        daw.selected_envelope = (near or shown)[0 if step > 0 else -1]
 
 
 def _set_all(track: MediaTrack, **fields: bool) -> None:
@@ -94,6 +108,24 @@ def _add_four(envelope: TrackEnvelope) -> None:
     if end_s - start_s > 2 * _EDGE_S:
         inner = {start_s + _EDGE_S: True, end_s - _EDGE_S: True}
         _add_points(envelope, {start_s: False, **inner, end_s: False})
+
+
+def _insert_item(envelope: TrackEnvelope) -> None:
+    start_s, end_s = selection(envelope.daw)
+    InsertAutomationItem(envelope.daw, envelope, -1, start_s, end_s - start_s)
+
+
+def _toggle_touched(daw: Daw) -> None:
+    effect, index = daw.touched_parameter or (None, 0)
+    shown = parameter_envelope(effect, index, create=False)
+    if shown:
+        _flip(shown, "visible")
+    else:
+        parameter_envelope(effect, index, create=True)
+
+
+def _remove_focused(daw: Daw) -> None:
+    Main_OnCommand(daw, {1: 40006, 2: 40333}.get(GetCursorContext(daw), 40005))
 
 
 def _clear(envelope: TrackEnvelope) -> None:
@@ -146,6 +178,11 @@ _for_selected(40883, "Toggle bypass on the selected envelope.", partial(_flip, f
 _for_selected(40884, "Show or hide the selected envelope.", partial(_flip, field="visible"))
 _for_selected(40863, "Arm or disarm the selected envelope.", partial(_flip, field="armed"))
 _for_selected(40065, "Clear the selected envelope.", _clear)
+_for_selected(42082, "Add an automation item over the time selection.", _insert_item)
+action(41863, "Select the previous visible envelope.", partial(_select_next, step=-1))
+action(41864, "Select the next visible envelope.", partial(_select_next, step=1))
+action(41142, "Create, show or hide the last touched parameter's envelope.", _toggle_touched)
+action(40697, "Remove selected tracks, items or points, by SetCursorContext.", _remove_focused)
 _for_selected(40726, "Add four points at the edges of the time selection.", _add_four)
 _for_selected(
     40106,

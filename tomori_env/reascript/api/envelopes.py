@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tomori_env.project import Envelope, Point
-from tomori_env.project.rpp import line, number, tokens
+from tomori_env.project.rpp import line, number
 from tomori_env.project.view import Field, integer
 from tomori_env.reascript.api.extension_data import extension_key, guid_key
 from tomori_env.reascript.api.fx import Owner, effect_at
@@ -303,44 +303,3 @@ def GetSetEnvelopeInfo_String(
 ) -> tuple[bool, str]:
     """Reads or sets an envelope's ACTIVE, VISIBLE or ARM ("0" or "1"). Returns ok and the text."""
     return _STRINGS.get_set(env, parmname, text, setNewValue)
-
-
-@api
-def CountAutomationItems(daw: Daw, env: TrackEnvelope) -> int:
-    """How many automation items the envelope has. They can be read here, but not changed."""
-    return len(env.view.block.lines("POOLEDENVINST"))
-
-
-_ITEM_FIELDS = {
-    "D_POOL_ID": "Its pool.",
-    "D_POSITION": "Its start in seconds.",
-    "D_LENGTH": "Its length in seconds.",
-    "D_STARTOFFS": "Its offset into the pool.",
-    "D_PLAYRATE": "Its speed.",
-    "D_UISEL": "1 if it is selected.",
-    "D_BASELINE": "Its baseline.",
-    "D_AMPLITUDE": "Its amplitude.",
-    "D_LOOPSRC": "1 if it loops.",
-}
-
-
-def _item_field(position: int, doc: str) -> Key:
-    return Key(doc, lambda text: number(nth(tokens(text), position) or ""))
-
-
-_AUTOMATION_ITEM = Keys(
-    "GetSetAutomationItemInfo",
-    {name: _item_field(at, doc) for at, (name, doc) in enumerate(_ITEM_FIELDS.items(), 1)},
-)
-
-
-@api
-def GetSetAutomationItemInfo(
-    daw: Daw, env: TrackEnvelope, autoitem_idx: int, desc: str, value: float, is_set: bool
-) -> float:
-    """Reads an automation item's number by key, such as D_POSITION. Setting is refused."""
-    text = nth(env.view.block.lines("POOLEDENVINST"), autoitem_idx)
-    if is_set and text:
-        raise ScriptError("automation items cannot be changed here")
-    found: float = _AUTOMATION_ITEM.get(text or "", desc)
-    return found

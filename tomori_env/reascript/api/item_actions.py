@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 
 from tomori_env.project import Item, Track
 from tomori_env.project.effects import from_db
 from tomori_env.reascript.api import takes
 from tomori_env.reascript.api.accessors import CalculateNormalization
-from tomori_env.reascript.api.actions import select_time, selection
 from tomori_env.reascript.api.fx import renewed
 from tomori_env.reascript.api.items import (
     VALUES,
     DeleteTrackMediaItem,
     MoveMediaItemToTrack,
-    SplitMediaItem,
     active_index,
     add_item,
     all_items,
@@ -24,9 +22,7 @@ from tomori_env.reascript.api.items import (
     set_active_take,
     trim_start,
 )
-from tomori_env.reascript.api.nudging import grid_lines
-from tomori_env.reascript.api.rendering import glue_items
-from tomori_env.reascript.api.timeline import SetEditCurPos2
+from tomori_env.reascript.api.timeline import SetEditCurPos2, select_time, selection
 from tomori_env.reascript.api.track_actions import insertion_point
 from tomori_env.reascript.api.tracks import insert_copies, insert_track, last_touched, select_tracks
 from tomori_env.reascript.daw import Daw
@@ -59,7 +55,8 @@ def _sets(number: int, doc: str, key: str, value: Callable[[float], float]) -> N
     for_items(number, doc, lambda item: VALUES.set(item, key, value(VALUES.get(item, key))))
 
 
-def _in_selection(item: MediaItem) -> bool:
+def in_selection(item: MediaItem) -> bool:
+    """Whether any of an item lies in the time selection."""
     start_s, end_s = selection(item.daw)
     return item.view.position_s < end_s and start_s < item.view.end_s
 
@@ -68,28 +65,6 @@ def _span(daw: Daw) -> tuple[float, float]:
     items = [item.view for item in selected_items(daw)]
     start_s = min((item.position_s for item in items), default=daw.view.cursor_s)
     return start_s, max((item.end_s for item in items), default=start_s)
-
-
-def _split(daw: Daw, time_s: float, keep: str = "both") -> None:
-    for item in selected_items(daw) or all_items(daw):
-        right = SplitMediaItem(daw, item, time_s)
-        if right and keep != "both":
-            item.view = item.view.replace(selected=keep == "left")
-            right.view = right.view.replace(selected=keep == "right")
-
-
-def _split_at_selection(daw: Daw) -> None:
-    start_s, end_s = selection(daw)
-    if end_s > start_s:
-        if not selected_items(daw):
-            select_where(daw, _in_selection)
-        _split(daw, start_s, "right")
-        _split(daw, end_s, "left")
-
-
-def _split_at_all(item: MediaItem, times: Iterable[float]) -> None:
-    for time_s in sorted(times):
-        item = SplitMediaItem(item.daw, item, time_s) or item
 
 
 def _duplicate(daw: Daw) -> None:
@@ -143,12 +118,41 @@ def _select_groups(daw: Daw) -> None:
     select_where(daw, lambda item: item.view.selected or VALUES.get(item, "I_GROUPID") in groups)
 
 
-def _normalize(take: MediaItem_Take) -> None:
+def _normalizing_gain(take: MediaItem_Take) -> float:
     source, view = takes.GetMediaItemTake_Source(take.daw, take), take.view
-    if source:
-        end_s = view.offset_s + take.owner.view.length_s * view.play_rate
-        gain = CalculateNormalization(take.daw, source, 2, 0, view.offset_s, end_s)
-        take.view = view.replace(gain=gain)
+    end_s = view.offset_s + take.owner.view.length_s * view.play_rate
+    return CalculateNormalization(take.daw, source, 2, 0, view.offset_s, end_s) if source else 1
+
+
+def _normalize(daw: Daw, together: bool) -> None:
+    chosen = (item.takes[active_index(item)] for item in selected_items(daw) if item.takes)
+    gains = {take: _normalizing_gain(take) for take in chosen}
+    for take, gain in gains.items():
+        take.view = take.view.replace(gain=min(gains.values()) if together else gain)
+
+
+def _implode(daw: Daw) -> None:
+    items = selected_items(daw)
+    for item in items[1:]:
+        MoveMediaItemToTrack(daw, item, items[0].owner)
+
+
+def _delete_take(item: MediaItem) -> None:
+    view, at = item.sync(), active_index(item)
+    if len(view.takes) < 2:
+        DeleteTrackMediaItem(item.daw, item.owner, item)
+        return
+    first = view.with_only_take(1).takes if at == 0 else view.takes[:at]
+    item.takes.pop(at).present = False
+    item.reset(view.with_takes([*first, *view.takes[max(at, 1) + 1 :]]))
+
+
+def _step_item(daw: Daw, step: int) -> None:
+    track, cursor_s = last_touched(daw), daw.view.cursor_s
+    items = track.ordered_items()[::step] if track else []
+    if found := next((i for i in items if (i.view.position_s - cursor_s) * step > 1e-9), None):
+        select_where(daw, lambda item: item is found)
+        SetEditCurPos2(daw, None, found.view.position_s)
 
 
 def _edit_at_cursor(item: MediaItem, key: str) -> None:
@@ -180,11 +184,11 @@ _selects(40182, "Select all items.", lambda item: True)
 _selects(40289, "Unselect all items.", lambda item: False)
 _selects(41115, "Invert the selection of items.", lambda item: not item.view.selected)
 _selects(40421, "Select the items on selected tracks.", lambda item: item.owner.view.selected)
-_selects(40717, "Select the items in the time selection.", _in_selection)
+_selects(40717, "Select the items in the time selection.", in_selection)
 _selects(
     40718,
     "Select the items on selected tracks in the time selection.",
-    lambda item: item.owner.view.selected and _in_selection(item),
+    lambda item: item.owner.view.selected and in_selection(item),
 )
 action(40034, "Select the items grouped with selected ones.", _select_groups)
 action(40032, "Group selected items.", _group)
@@ -219,7 +223,16 @@ for_items(40117, "Move selected items up a track.", partial(_change_track, step=
 for_items(40118, "Move selected items down a track.", partial(_change_track, step=1))
 for_items(40125, "Play the next take of selected items.", partial(_turn_take, step=1))
 for_items(40126, "Play the previous take of selected items.", partial(_turn_take, step=-1))
-for_takes(40108, "Normalize selected items to a peak of 0 dB.", _normalize)
+for_items(40129, "Delete the active take of selected items.", _delete_take)
+action(40644, "Move selected items onto the first one's track.", _implode)
+action(40417, "Select and go to the next item on the track.", partial(_step_item, step=1))
+action(40416, "Select and go to the previous item on the track.", partial(_step_item, step=-1))
+action(40108, "Normalize selected items to a peak of 0 dB.", partial(_normalize, together=False))
+action(40254, "Normalize selected items by one common gain.", partial(_normalize, together=True))
+for _side, _first, _last in (("in", 41514, 41836), ("out", 41521, 41837)):
+    for _shape, _number in enumerate((*range(_first, _first + 6), _last)):
+        _set_shape = partial(VALUES.set, name=f"C_FADE{_side.upper()}SHAPE", value=_shape)
+        for_items(_number, f"Give selected items fade-{_side} shape {_shape}.", _set_shape)
 for_takes(40938, "Set selected takes to 0 dB.", lambda take: takes.VALUES.set(take, "D_VOL", 1))
 for_takes(
     40181,
@@ -229,23 +242,6 @@ for_takes(
 for _mode, _name in enumerate(("normal", "swapped", "mono", "left only", "right only")):
     _set_mode = partial(takes.VALUES.set, name="I_CHANMODE", value=_mode)
     for_takes(40176 + _mode, f"Set the channels of selected takes to {_name}.", _set_mode)
-action((40012, 40757), "Split items at the cursor.", lambda daw: _split(daw, daw.view.cursor_s))
-action(40758, "Split at the cursor, selecting left.", lambda d: _split(d, d.view.cursor_s, "left"))
-action(
-    40759, "Split at the cursor, selecting right.", lambda d: _split(d, d.view.cursor_s, "right")
-)
-action(40061, "Split items at the time selection.", _split_at_selection)
-for_items(
-    40931,
-    "Split selected items at markers.",
-    lambda item: _split_at_all(item, (marker.start_s for marker in item.daw.markers)),
-)
-for_items(
-    40932,
-    "Split selected items at the grid.",
-    lambda item: _split_at_all(item, grid_lines(item.daw, item.view.position_s, item.view.end_s)),
-)
-action(40362, "Glue (render) each track's selected items into one.", glue_items)
 action(41295, "Duplicate selected items.", _duplicate)
 action(40698, "Copy selected items, for this script.", partial(_copy, cut=False))
 action(40699, "Cut selected items, for this script.", partial(_copy, cut=True))

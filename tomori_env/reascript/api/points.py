@@ -10,35 +10,46 @@ from typing import Any
 from tomori_env.project import Point
 from tomori_env.project.effects import to_db
 from tomori_env.project.envelope import fader_gain, fader_position, value_on
-from tomori_env.reascript.api.envelopes import CountAutomationItems, rest_value
+from tomori_env.reascript.api.automation_items import item_at, items_on
+from tomori_env.reascript.api.envelopes import rest_value
 from tomori_env.reascript.api.program import mkpanstr
 from tomori_env.reascript.daw import Daw
-from tomori_env.reascript.limits import ScriptError, check_count
+from tomori_env.reascript.limits import POINT_BYTES, check_count
 from tomori_env.reascript.live import Effect, TrackEnvelope, nth
 from tomori_env.reascript.registry import FUNCTIONS, Argument, F, Function, api, arguments_of
 
 _TIME = attrgetter("time_s")
-_POINT_BYTES = 48
 
 
-def with_ex(otherwise: Any) -> Callable[[F], F]:
-    """Declare a call on points, and its `Ex` twin, which gives `otherwise` for a missing item."""
+def _on_items(run: Callable[..., Any], otherwise: Any) -> Function:
+    """A call on points as its `Ex` twin, which gives `otherwise` for a missing automation item."""
+
+    def twin(daw: Daw, envelope: TrackEnvelope, autoitem_idx: int, *values: Any) -> Any:
+        if autoitem_idx < 0:
+            return run(daw, envelope, *values)
+        item = item_at(envelope, autoitem_idx)
+        if item is None:
+            return otherwise
+        result = run(daw, opened := item.opened(), *values)
+        if opened.edited:
+            item.keep(opened.points)
+        return result
+
+    def arguments() -> tuple[Argument, ...]:
+        first, *rest = arguments_of(run)
+        return first, Argument("integer", "autoitem_idx"), *rest
+
+    doc = f"{run.__name__} on an automation item, or with -1 on the envelope itself."
+    return Function(f"{run.__name__}Ex", twin, doc, arguments, run.__annotations__["return"])
+
+
+def with_ex(otherwise: Any, *, plain: bool = True) -> Callable[[F], F]:
+    """Declare the `Ex` twin of a call on points, and the call itself if REAPER has it."""
 
     def decorate(run: F) -> F:
-        def twin(daw: Daw, envelope: TrackEnvelope, autoitem_idx: int, *values: Any) -> Any:
-            if autoitem_idx < 0:
-                return run(daw, envelope, *values)
-            if autoitem_idx & 0xFFFFFFF < CountAutomationItems(daw, envelope):
-                raise ScriptError("the points of automation items cannot be reached here")
-            return otherwise
-
-        def arguments() -> tuple[Argument, ...]:
-            first, *rest = arguments_of(run)
-            return first, Argument("integer", "autoitem_idx"), *rest
-
-        name, doc = f"{run.__name__}Ex", f"{run.__name__}, with -1 as autoitem_idx."
-        FUNCTIONS[name] = Function(name, twin, doc, arguments, run.__annotations__["return"])
-        return api(run)
+        twin = _on_items(run, otherwise)
+        FUNCTIONS[twin.name] = twin
+        return api(run) if plain else run
 
     return decorate
 
@@ -60,7 +71,7 @@ def value_at(envelope: TrackEnvelope, time_s: float) -> float:
 def add_point(envelope: TrackEnvelope, point: Point, *, sort: bool = True) -> None:
     """Add a point, after any others at its time."""
     check_count(len(envelope.points) + 1, "points in an envelope")
-    envelope.daw.spend(_POINT_BYTES)
+    envelope.daw.spend(POINT_BYTES)
     if sort:
         Envelope_SortPoints(envelope.daw, envelope)
         insort(envelope.edit(), point, key=_TIME)
@@ -183,15 +194,23 @@ def DeleteEnvelopePointRange(
     return len(points) < count
 
 
-@api
-def DeleteEnvelopePointEx(daw: Daw, envelope: TrackEnvelope, autoitem_idx: int, ptidx: int) -> bool:
-    """Deletes a point by index from 0. Pass -1 as autoitem_idx."""
-    found: tuple[bool, ...] = FUNCTIONS["GetEnvelopePointEx"].run(
-        daw, envelope, autoitem_idx, ptidx
-    )
-    if found[0]:
+@with_ex(False, plain=False)
+def DeleteEnvelopePoint(daw: Daw, envelope: TrackEnvelope, ptidx: int) -> bool:
+    """Deletes a point by index from 0."""
+    if found := 0 <= ptidx < len(envelope.points):
         del envelope.edit()[ptidx]
-    return found[0]
+    return found
+
+
+def _played_value(envelope: TrackEnvelope, time_s: float) -> float:
+    """`value_at`, or that of the last automation item over the time, without its edges' ramps."""
+    for item in items_on(envelope)[::-1]:
+        view, length_qn = item.view, item.pool.length_qn
+        if 0 <= time_s - view.position_s < view.length_s:
+            looped_s = item.time_at(item.qn_at(time_s) % length_qn) if length_qn else time_s
+            share = item.share_of(value_at(item.opened(), looped_s if view.loop else time_s))
+            return item.value_of(view.baseline + (share - 0.5) * view.amplitude)
+    return value_at(envelope, time_s)
 
 
 @api
@@ -200,7 +219,7 @@ def Envelope_Evaluate(
 ) -> tuple[int, float, float, float, float]:
     """Returns samplesRequested, the value at a time, its change per sample, 0 and 0."""
     value, later = (
-        ScaleToEnvelopeMode(daw, envelope.view.fader_scaled, value_at(envelope, at))
+        ScaleToEnvelopeMode(daw, envelope.view.fader_scaled, _played_value(envelope, at))
         for at in (time, time + 1 / max(samplerate, 1))
     )
     return samplesRequested, value, later - value if samplerate > 0 else 0, 0, 0

@@ -6,22 +6,17 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from tomori_env.project import Project, Track
+from tomori_env.project import Project
 from tomori_env.project.item import source_of
-from tomori_env.project.rpp import guid
-from tomori_env.reascript.api.items import (
-    AddMediaItemToTrack,
-    DeleteTrackMediaItem,
-    all_items,
-    selected_items,
-)
+from tomori_env.reascript.api.items import AddMediaItemToTrack, selected_items
 from tomori_env.reascript.api.takes import add_take
-from tomori_env.reascript.api.timeline import GetSet_LoopTimeRange2
+from tomori_env.reascript.api.timeline import items_end_s, selection
 from tomori_env.reascript.api.tracks import GetTrackName, insert_track, selected_tracks
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.files import absolute
 from tomori_env.reascript.limits import ScriptError
 from tomori_env.reascript.live import MediaItem, MediaTrack
+from tomori_env.reascript.registry import action
 from tomori_env.reascript.wire import diff
 
 _SUBTYPES = {8: "PCM_U8", 16: "PCM_16", 24: "PCM_24", 32: "FLOAT", 64: "DOUBLE"}
@@ -42,8 +37,8 @@ def _ranges(daw: Daw) -> list[tuple[str, float, float]]:
     view = daw.view
     ranges: dict[int, list[tuple[str, float, float]]] = {
         0: [("", view.render_start_s, view.render_end_s)],
-        1: [("", 0, max((item.view.end_s for item in all_items(daw)), default=0))],
-        2: [("", *GetSet_LoopTimeRange2(daw, None, False, False))],
+        1: [("", 0, items_end_s(daw))],
+        2: [("", *selection(daw))],
         3: [(m.name, m.start_s, m.end_s) for m in daw.markers if m.end_s is not None],
         4: [("", item.view.position_s, item.view.end_s) for item in selected_items(daw)],
     }
@@ -90,9 +85,10 @@ def render_stats(daw: Daw) -> str:
     return ";".join(parts)
 
 
-def _render(
-    project: Project, daw: Daw, jobs: list[Job], channels: int, subtype: str, rate: int
+def render(
+    daw: Daw, project: Project, jobs: list[Job], channels: int, subtype: str, rate: int
 ) -> list[str]:
+    """Have the parent render, and return the files."""
     if not jobs:
         raise ScriptError(
             "there is nothing to render: the time range is empty, or no track is chosen"
@@ -105,22 +101,23 @@ def _render(
     return files
 
 
-def _add_track(daw: Daw, index: int, job: Job, file: str, name: str) -> MediaTrack:
+def add_render_track(daw: Daw, index: int, job: Job, file: str, name: str) -> MediaTrack:
+    """Put a render on a new track."""
     track = insert_track(daw, index)
     track.view = track.view.replace(name=name)
-    _add_item(track, job, file)
+    add_render(track, job, file)
     return track
 
 
-def _add_item(track: MediaTrack, job: Job, file: str) -> MediaItem:
+def add_render(track: MediaTrack, job: Job, file: str) -> MediaItem:
+    """Put a render on a track."""
     item = AddMediaItemToTrack(track.daw, track)
     item.view = item.view.replace(position_s=job.start_s, length_s=job.end_s - job.start_s, loop=0)
     add_take(item, source_of(file))
     return item
 
 
-def render_project(daw: Daw) -> None:
-    """Render with the project's settings."""
+def _render_project(daw: Daw) -> None:
     view, config = daw.view, daw.view.render_format
     if config[:4] not in (b"", b"evaw"):
         raise ScriptError('only WAV can be rendered here: set RENDER_FORMAT to "evaw"')
@@ -129,40 +126,10 @@ def render_project(daw: Daw) -> None:
     if view.render_channels not in (1, 2):
         raise ScriptError("RENDER_CHANNELS must be 1 or 2 here")
     jobs, subtype = _jobs(daw), _SUBTYPES.get([*config[4:], 24][0], "PCM_24")
-    files = _render(
-        daw.sync(), daw, jobs, view.render_channels, subtype, view.render_rate or view.sample_rate
-    )
+    rate = view.render_rate or view.sample_rate
+    files = render(daw, daw.sync(), jobs, view.render_channels, subtype, rate)
     for job, file in zip(jobs, files, strict=True) if view.render_adds & 1 else ():
-        _add_track(daw, len(daw.tracks), job, file, posixpath.basename(job.path)[:-4])
+        add_render_track(daw, len(daw.tracks), job, file, posixpath.basename(job.path)[:-4])
 
 
-def render_stems(daw: Daw, channels: int, point: str, selection: bool) -> None:
-    """Render each selected track to a new track above it, and mute the original."""
-    start_s, end_s = GetSet_LoopTimeRange2(daw, None, False, False) if selection else (0, 0)
-    if end_s <= start_s:
-        start_s, end_s = 0, max((item.view.end_s for item in all_items(daw)), default=0)
-    tracks = [track for track in selected_tracks(daw) if end_s > 0]
-    names = [f"stem-{daw.new_guid()[1:9]}.wav" for _ in tracks]
-    jobs = [Job(n, daw.index(t), point, start_s, end_s) for n, t in zip(names, tracks, strict=True)]
-    files = _render(daw.sync(), daw, jobs, channels, "FLOAT", daw.view.sample_rate)
-    for track, job, file in zip(tracks, jobs, files, strict=True):
-        stem = _add_track(daw, daw.index(track), job, file, f"{GetTrackName(daw, track)[1]} - stem")
-        if point == "post_fx":
-            stem.view = stem.view.replace(gain=track.view.gain, pan=track.view.pan)
-        stem.view = stem.view.replace(selected=True)
-        track.view = track.view.replace(mute=True, selected=False)
-
-
-def glue_items(daw: Daw) -> None:
-    """Replace each track's selected items with one render of them."""
-    for track in daw.tracks:
-        if items := [item for item in track.ordered_items() if item.view.selected]:
-            alone = Track.new(guid("glue")).with_items(item.sync() for item in items)
-            span = items[0].view.position_s, max(item.view.end_s for item in items)
-            job = Job(f"glued-{daw.new_guid()[1:9]}.wav", 0, "pre_fx", *span)
-            project = Project.new().with_tracks([alone])
-            (file,) = _render(project, daw, [job], 2, "FLOAT", daw.view.sample_rate)
-            for item in items:
-                DeleteTrackMediaItem(daw, track, item)
-            glued = _add_item(track, job, file)
-            glued.view = glued.view.replace(selected=True)
+action((41824, 42230), "Render (bounce) the project with its RENDER_ settings.", _render_project)

@@ -6,12 +6,11 @@ import posixpath
 from collections.abc import Callable
 from typing import Any
 
-from tomori_env.reascript.api.fx import fx_api
 from tomori_env.reascript.api.timeline import GetProjectLength
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.files import absolute
 from tomori_env.reascript.limits import ScriptError
-from tomori_env.reascript.live import Effect, MediaTrack, nth
+from tomori_env.reascript.live import nth
 from tomori_env.reascript.registry import FUNCTIONS, Function, ReaProject, also, api
 
 _NO_EFFECT = "Succeeds and does nothing: there is no screen."
@@ -34,20 +33,16 @@ _CONSTANTS: list[tuple[str, str, Any, str]] = [
     ),
     (
         "GetMainHwnd MIDIEditor_GetActive MIDIEditor_GetTake GetMixerScroll GetItemFromPoint "
-        "GetTrackFromPoint TrackFX_GetFloatingWindow TakeFX_GetFloatingWindow",
+        "GetTrackFromPoint",
         "Any",
         None,
         f"{_NO_SCREEN} nil.",
     ),
-    (
-        "TrackFX_GetChainVisible TrackFX_GetRecChainVisible TakeFX_GetChainVisible",
-        "int",
-        -1,
-        f"{_NO_SCREEN} -1.",
-    ),
     ("GetMousePosition", "tuple[int, int]", (0, 0), f"{_NO_SCREEN} 0, 0."),
     ("GetThingFromPoint", "tuple[Any, str]", (None, ""), f"{_NO_SCREEN} nil."),
     ("GetMasterTrackVisibility GetThemeColor GetEnvelopeUIState", "int", 0, f"{_NO_SCREEN} 0."),
+    ("CountTCPFXParms", "int", 0, f"{_NO_SCREEN} 0."),
+    ("GetUserFileNameForRead", "tuple[bool, str]", (False, ""), "Always cancelled: false."),
     ("GetHZoomLevel", "float", 100, f"{_NO_SCREEN} 100 pixels a second."),
     ("my_getViewport", "tuple[int, int, int, int]", (0, 0, 1920, 1080), f"{_NO_SCREEN} full HD."),
     ("PCM_Source_BuildPeaks", "int", 0, "No waveforms are drawn, so this always gives 0."),
@@ -130,54 +125,6 @@ def GetPlayPosition(daw: Daw) -> float:
 def GetCursorContext(daw: Daw) -> int:
     """What SetCursorContext last chose: 0 tracks (at first), 1 items, 2 envelopes."""
     return int(daw.scratch.get("context", 0))
-
-
-@fx_api()
-def Show(effect: Effect, showFlag: int) -> None:
-    """Notes that the effect's window is shown (1 or 3) or hidden (0 or 2). There is no screen."""
-    SetOpen(effect, showFlag % 2 == 1)
-
-
-@fx_api()
-def SetOpen(effect: Effect, open_: bool) -> None:
-    """Notes that the effect's window is open. There is no screen."""
-    if open_ or GetOpen(effect):
-        effect.daw.focused_effect = effect if open_ else None
-
-
-@fx_api(False)
-def GetOpen(effect: Effect) -> bool:
-    """Whether this is the effect whose window the script opened last."""
-    return effect.daw.focused_effect is effect
-
-
-def _address(effect: Effect | None) -> tuple[int, int] | None:
-    track = effect and effect.alive and effect.owner
-    if effect and isinstance(track, MediaTrack) and effect in track.effects.effects:
-        return track.daw.index(track), track.effects.effects.index(effect)
-    return None
-
-
-@also("GetFocusedFX2")
-def GetFocusedFX(daw: Daw) -> tuple[int, int, int, int]:
-    """For the effect that the script opened last: 1 (or 0), track number, -1, its index."""
-    found = _address(daw.focused_effect)
-    return (1, found[0] + 1, -1, found[1]) if found else (0, 0, 0, 0)
-
-
-@api
-def GetLastTouchedFX(daw: Daw) -> tuple[bool, int, int, int]:
-    """For the parameter that the script set last: ok, track number, effect and parameter."""
-    found, track, _, _, slot, parameter = GetTouchedOrFocusedFX(daw, 0)
-    return found, track + found, slot, parameter
-
-
-@api
-def GetTouchedOrFocusedFX(daw: Daw, mode: int) -> tuple[bool, int, int, int, int, int]:
-    """The last touched (0) or opened (1) effect: ok, track index, -1, -1, effect, parameter."""
-    effect, parameter = (daw.focused_effect, 0) if mode else daw.touched_parameter or (None, 0)
-    found = _address(effect)
-    return (True, found[0], -1, -1, found[1], parameter) if found else (False, 0, 0, 0, 0, 0)
 
 
 @api

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 from tomori_env.project import Send
 from tomori_env.project.rpp import number
-from tomori_env.project.view import Field, View, flag, integer, run_of
+from tomori_env.project.view import Field, flag, integer
 from tomori_env.reascript.api.envelopes import ENVELOPE_BY_CHUNK
 from tomori_env.reascript.api.tracks import GetTrackName
 from tomori_env.reascript.daw import Daw
 from tomori_env.reascript.limits import ScriptError, check_count
-from tomori_env.reascript.live import MediaTrack, Route, nth
+from tomori_env.reascript.live import Line, MediaTrack, Route, nth
 from tomori_env.reascript.registry import Key, Keys, api, stored
 
 _SEND_BYTES = 64
@@ -38,24 +38,14 @@ class _MasterOutput(_Output):
     RENAMED: ClassVar = {"HWOUT": "MASTERHWOUT"}
 
 
-class _Hardware:
-    """One of a track's hardware outputs, read and written in place."""
+class _Hardware(Line[_Output]):
+    """One of a track's hardware outputs, with a `Route`'s two ends."""
 
     owner = None
 
     def __init__(self, source: MediaTrack, position: int) -> None:
-        self.source, self.position = source, position
-
-    @property
-    def view(self) -> Send:
-        block, kind = self.source.view.block, _MasterOutput if self.source.is_master else _Output
-        return kind.of(run_of(block, [block.children[self.position]]))
-
-    @view.setter
-    def view(self, view: View | None) -> None:
-        track, lines = self.source.view, view.block.children if view else ()
-        block = track.block.spliced(self.position, self.position + 1, lines)
-        self.source.view = track.with_block(block)
+        super().__init__(source, position, _MasterOutput if source.is_master else _Output)
+        self.source = source
 
 
 def _routes(track: MediaTrack, category: int) -> list[Any]:

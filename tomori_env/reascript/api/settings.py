@@ -89,6 +89,7 @@ _STRINGS = Keys(
 )
 _NOTES = notes_key("NOTES", "")
 _REPEAT = stored(Field(flag, "LOOP"), "")
+_RATE = stored(Field(number, "PLAYRATE"), "", 0.25, 4)
 _OVERRIDE = stored(Field(integer, "GLOBAL_AUTO"), "")
 
 
@@ -137,9 +138,23 @@ def GetGlobalAutomationOverride(daw: Daw) -> int:
 
 
 @api
+def SetGlobalAutomationOverride(daw: Daw, mode: int) -> None:
+    """Sets the automation mode that overrides every track's: -1 none, 0 trim, 1 read and so on."""
+    if not -1 <= mode <= 4:
+        raise ScriptError("only modes -1 to 4 are modelled: to bypass an envelope, set its ACTIVE")
+    _OVERRIDE.write(daw, mode)
+
+
+@api
 def Master_GetPlayRate(daw: Daw, proj: ReaProject) -> float:
     """The project's playback speed."""
-    return number(daw.view.fields("PLAYRATE")[0])
+    return float(_RATE.get(daw))
+
+
+@api
+def CSurf_OnPlayRateChange(daw: Daw, playrate: float) -> None:
+    """Sets the project's playback speed, 0.25 to 4. Only a speed of 1 can be rendered."""
+    _RATE.write(daw, playrate)
 
 
 @api

@@ -12,6 +12,7 @@ from tomori_env.reascript.api.surface import BypassFxAllTracks, press
 from tomori_env.reascript.api.track_values import CUSTOM_COLOR, VALUES
 from tomori_env.reascript.api.tracks import (
     DeleteTrack,
+    ReorderSelectedTracks,
     SetOnlyTrackSelected,
     arrange,
     children_of,
@@ -91,6 +92,12 @@ def _select_number(daw: Daw, index: int) -> None:
         SetOnlyTrackSelected(daw, track)
 
 
+def _move(daw: Daw, step: int) -> None:
+    indices = [daw.index(track) for track in _with_children(daw)]
+    if indices:
+        ReorderSelectedTracks(daw, indices[-1] + 2 if step > 0 else indices[0] - 1)
+
+
 def _touch_first(daw: Daw) -> None:
     daw.touched_track = nth(selected_tracks(daw), 0)
 
@@ -139,6 +146,8 @@ action(40286, "Select only the previous track.", partial(_step, step=-1, keep=Fa
 action(40287, "Select the next track too.", partial(_step, step=1, keep=True))
 action(40288, "Select the previous track too.", partial(_step, step=-1, keep=True))
 action(40505, "Select the last touched track.", partial(_step, step=0, keep=False))
+action(43647, "Move selected tracks up.", partial(_move, step=-1))
+action(43648, "Move selected tracks down.", partial(_move, step=1))
 action(40914, "Touch the first selected track.", _touch_first)
 for _index in range(32):
     action(40939 + _index, f"Select track {_index + 1}.", partial(_select_number, index=_index))
@@ -165,8 +174,17 @@ _press(40490, "Arm all tracks.", "I_RECARM", 1, every=True)
 _press(40491, "Disarm all tracks.", "I_RECARM", 0, every=True)
 _press(40342, "Bypass FX on all tracks.", "I_FXEN", 0, every=True)
 _press(40343, "Enable FX on all tracks.", "I_FXEN", 1, every=True)
-for _mode, _name in enumerate(("trim", "read", "touch", "write", "latch")):
-    _press(40400 + _mode, f"Set selected tracks' automation mode to {_name}.", "I_AUTOMODE", _mode)
+_press(40853, "Show or hide selected tracks in the track list.", "B_SHOWINTCP", -1)
+for _mode, (_name, _selected, _all) in enumerate(
+    zip(
+        ("trim", "read", "touch", "write", "latch", "latch preview"),
+        (40400, 40401, 40402, 40403, 40404, 42023),
+        (40088, 40086, 40087, 40090, 40266, 42024),
+        strict=True,
+    )
+):
+    _press(_selected, f"Set selected tracks' automation mode to {_name}.", "I_AUTOMODE", _mode)
+    _press(_all, f"Set all tracks' automation mode to {_name}.", "I_AUTOMODE", _mode, every=True)
 
 action(40344, "Toggle FX bypass on all tracks.", lambda daw: BypassFxAllTracks(daw, -1))
 action(14, "Toggle the master's mute.", lambda daw: press(daw.master, "B_MUTE", -1))
