@@ -1,14 +1,20 @@
+import errno
+import io
+import json
 import multiprocessing
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import gymnasium as gym
 import psutil
 import pytest
 
 from tomori_env.backends.embedded import EmbeddedBackend
 from tomori_env.project import Project
-from tomori_env.reascript import pool
+from tomori_env.reascript import pool, wire
 from tomori_env.reascript.script import Permissions, Workspace
 
 EDIT = 'r.SetMediaTrackInfo_Value(kick, "D_VOL", 0.5) '
@@ -97,9 +103,54 @@ def test_a_runaway_script_is_stopped_and_leaves_nothing(embedded, song, code):
     assert embedded("return r.CountTracks(0)") == ("4",)
 
 
-def test_finalizers_never_run(embedded):
-    embedded(f"setmetatable({{}}, {{__gc = {LOOP}}}) collectgarbage()")
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"setmetatable({{}}, {{__gc = {LOOP}}})",
+        f"local late = {{__gc = false}} setmetatable({{}}, late) late.__gc = {LOOP}",
+    ],
+)
+def test_finalizers_never_run(embedded, code):
+    embedded(f"{code} collectgarbage()")
     assert embedded("return 1") == ("1",)
+
+
+@pytest.mark.parametrize("context", [None, "spawn"])
+def test_runaway_scripts_end_inside_async_vector_workers(context):
+    def step(code):
+        return envs.step([json.dumps({"name": "run_lua", "arguments": {"code": code}})] * 2)[0]
+
+    options = {"reward": "project", "script_timeout_s": 0.3}
+    with closing(gym.make_vec("TomoriMix-v0", 2, "async", {"context": context}, **options)) as envs:
+        envs.reset(seed=0)
+        for code, words in [
+            (f"while true do pcall({LOOP}) end", "time limit"),
+            ('("a"):rep(60):find(("a-"):rep(30) .. "b")', "time limit"),
+            ('("x"):rep(1 << 30)', "memory limit"),
+            ("local function f() return 1 + f() end f()", "stack overflow|time limit"),
+            ('error("\\xff")', "\ufffd"),
+        ]:
+            assert all(re.search(words, text) for text in step(code))
+            assert all("42" in text for text in step("return 6 * 7"))
+
+
+@pytest.mark.parametrize(
+    ("handle", "use"),
+    [
+        ("kick", "r.GetTrackName(it)"),
+        ("r.GetMediaItem(0, 0)", "r.SetMediaItemInfo_Value(it, 'D_VOL', 0)"),
+        ("r.GetActiveTake(r.GetMediaItem(0, 0))", "r.GetTakeName(it)"),
+        (
+            "r.GetFXEnvelope(kick, r.TrackFX_GetEQ(kick, true), 0, true)",
+            "r.GetEnvelopeName(it)",
+        ),
+    ],
+)
+def test_a_stale_handle_is_a_plain_error(lua, handle, use):
+    error = lua.error(
+        f"local it = {handle} r.DeleteTrack(kick) r.InsertTrackAtIndex(0, 1) {use}"
+    )
+    assert re.search(r"bad argument #1 to '\w+' \(\w+ expected\)", error)
 
 
 @pytest.mark.parametrize(
@@ -197,6 +248,28 @@ def test_nothing_of_one_episode_reaches_another(embedded, song):
         is(r.HasExtState("a", "b"), false) is(r.GetMediaTrackInfo_Value(kick, "D_VOL"), 1)""")
 
 
+@pytest.mark.parametrize(
+    "meddling",
+    [
+        "string.upper, table.concat, math.pi, os.time, io.open, r.GetTrack = 1, 1, 1, 1, 1, 1",
+        "getmetatable('').__index, getmetatable('').__add = {}, function() return 0 end",
+        "setmetatable(_G, {__index = function() return 1 end}) setmetatable(io, {__index = _G})",
+        "load('left = 1')() package.loaded.left = 1 package.preload.left = print",
+        "math.randomseed(9)",
+        "for _, it in ipairs{r.new_array(1), io.stdout} do pcall(function() "
+        "getmetatable(it).__index = nil end) pcall(function() it.write = 1 end) end",
+    ],
+)
+def test_what_a_script_does_to_lua_itself_ends_with_it(embedded, song, meddling):
+    probe = """return ("a"):upper(), "1" + 1, table.concat{1}, math.pi, os.time(), math.random(1e9),
+        left, string.left, load("return left")(), pcall(require, "left"), io.open("f"),
+        r.new_array(2).table(), io.stdout:write("x") == io.stdout"""
+    before = embedded(probe)
+    embedded.attempt(meddling)
+    embedded.workspace = Workspace(song)
+    assert embedded(probe) == before
+
+
 def test_equal_scripts_give_equal_outcomes_in_other_processes(embedded, song):
     code = """
         local set, list = {[true] = 1, 10, [kick] = 2, [keys] = 3, [print] = 4}, {}
@@ -276,6 +349,15 @@ def test_a_worker_that_died_while_idle_is_replaced():
         worker.process.kill()
         worker.process.wait()
     assert count_tracks(2) == 2
+
+
+def test_a_closed_pipe_on_windows_means_that_the_other_side_has_gone():
+    class Closed(io.BytesIO):
+        def flush(self):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    with pytest.raises(EOFError):
+        wire.send(Closed(), ("running",))
 
 
 PARENT = """

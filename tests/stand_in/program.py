@@ -9,7 +9,7 @@ from pathlib import Path
 from stand_in.resaving import resaved
 from tomori_env.project import Project, read_project, write_project
 from tomori_env.project.media_paths import find_media
-from tomori_env.reascript import interpreter
+from tomori_env.reascript import interpreter, values
 from tomori_env.reascript.api import FUNCTIONS
 from tomori_env.reascript.api.takes import PCM_source, source_of
 from tomori_env.reascript.daw import Daw
@@ -138,7 +138,7 @@ class Program:
     def _declare(self):
         """Where REAPER does what the embedded API only pretends to."""
         embedded_action = FUNCTIONS["Main_OnCommand"].run
-        interpreter._READERS["ReaProject"] = lambda lua, declared, value: lua.thing(value)
+        values._READERS["ReaProject"] = lambda lua, declared, value: lua.thing(value)
 
         @api
         def time_precise(daw) -> "float":

@@ -8,12 +8,13 @@ from contextlib import closing
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile, mkdtemp
 
 import click
 
 from tomori_env.backends import BACKENDS, open_backend
 from tomori_env.errors import TomoriError
+from tomori_env.janitor import Temporary
 from tomori_env.project import Project
 from tomori_env.reascript.script import Permissions, Workspace
 from tomori_env.storage import cache_folder
@@ -31,19 +32,18 @@ _EXTRA = re.compile(r"""([\w.-]+).*extra == ["']([\w-]+)""")
 )
 def command(backend: str) -> None:
     """Check the install. The exit status is 1 if a check fails or the back ends differ."""
-    with TemporaryDirectory(prefix="tomori-doctor-") as scratch:
-        folder = Path(scratch)
-        checks: dict[str, Callable[[], str]] = {
-            "versions": _versions,
-            "cache": _cache,
-            "Lua": _lua,
-            "render": partial(_render, folder),
-            "extras": _extras,
-            "shell tool": _shell,
-        }
-        passed = [_passes(name, check) for name, check in checks.items()]
-        if not all(passed) or (backend == "reaper" and not _agree(folder)):
-            sys.exit(1)
+    scratch = Temporary(Path(mkdtemp(prefix="tomori-doctor-")))
+    checks: dict[str, Callable[[], str]] = {
+        "versions": _versions,
+        "cache": _cache,
+        "Lua": _lua,
+        "render": partial(_render, scratch.path),
+        "extras": _extras,
+        "shell tool": _shell,
+    }
+    passed = [_passes(name, check) for name, check in checks.items()]
+    if not all(passed) or (backend == "reaper" and not _agree(scratch.path)):
+        sys.exit(1)
 
 
 def _passes(name: str, check: Callable[[], str]) -> bool:

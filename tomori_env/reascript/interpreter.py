@@ -1,6 +1,5 @@
-"""A Lua state, and the conversion of values between it and the API."""
+"""A Lua state, and the calls that its scripts make to the API."""
 
-import math
 import struct
 from collections.abc import Callable
 from functools import cache
@@ -20,12 +19,11 @@ from tomori_env.reascript.limits import (
     check_count,
 )
 from tomori_env.reascript.live import Handle
-from tomori_env.reascript.registry import Argument, Function
+from tomori_env.reascript.registry import Argument
 from tomori_env.reascript.text import decoded, encoded, readable
+from tomori_env.reascript.values import LUA_TYPES, WRITERS, read_arguments
 
 _SMALL_STATE_BYTES = 2**19
-_LONG_STRING = 256
-_LUA_TYPES = {type(None): "nil", bool: "boolean", int: "number", float: "number", bytes: "string"}
 
 
 def _deny(*_: Any) -> str:
@@ -110,6 +108,8 @@ class Interpreter:
                     return False, b"a file's path and contents must be strings"
         except ScriptStopped as limit:
             self.stop(str(limit))
+        except (MemoryError, lua54.LuaMemoryError):
+            self.stop(OUT_OF_MEMORY)
         except ScriptError as error:
             return False, encoded(str(error))
         return True, None
@@ -118,7 +118,7 @@ class Interpreter:
         """Call an API function: true and its results, or false and a message."""
         function = FUNCTIONS[name.decode()]
         try:
-            arguments = self.arguments(function, values)
+            arguments = read_arguments(self, function, values)
         except ScriptError as error:
             return False, encoded(str(error))
         try:
@@ -138,28 +138,9 @@ class Interpreter:
         except Exception as error:  # No Python object may reach Lua, not even an exception.
             return False, encoded(f"'reaper.{function.name}' failed in the engine: {error!r}")
 
-    def arguments(self, function: Function, values: tuple[Any, ...]) -> list[Any]:
-        declared, found = function.arguments, []
-        for at, argument in enumerate(declared):
-            value = values[at] if at < len(values) else None
-            if value is None and not argument.required:
-                found.append(argument.default)
-                continue
-            if at >= len(values) and (at or argument.type != "ReaProject"):
-                least = sum(argument.required for argument in declared)
-                raise ScriptError(f"'reaper.{function.name}': expected {least} arguments minimum")
-            read = _READERS.get(argument.type) or _thing
-            try:
-                found.append(read(self, argument, value))
-            except ScriptError as error:
-                raise ScriptError(
-                    f"bad argument #{at + 1} to '{function.name}' ({error})"
-                ) from None
-        return found
-
     def thing(self, value: Any) -> Handle | None:
         """What a handle stands for, whether or not it still exists."""
-        serial = None if type(value) in _LUA_TYPES else self._serials[value]
+        serial = None if type(value) in LUA_TYPES else self._serials[value]
         return self.things[serial - 1] if serial and serial <= len(self.things) else None
 
     def _to_lua(self, declared: Argument, value: Any) -> Any:
@@ -175,74 +156,4 @@ class Interpreter:
             return self.handles[value]
         if declared.type == "integer":
             return min(max(int(value), -(2**63)), 2**63 - 1)
-        return _WRITERS[declared.type](value)
-
-
-def _type_of(value: Any) -> str:
-    return _LUA_TYPES.get(type(value)) or str(lua54.lua_type(value))
-
-
-def _number(lua: Interpreter, declared: Argument, value: Any) -> float:
-    if type(value) is not float and type(value) is not int:
-        number = lua.lua.globals().tonumber(value) if type(value) is bytes else None
-        if number is None:
-            raise ScriptError(f"number expected, got {_type_of(value)}")
-        value = number
-    if not math.isfinite(value):
-        raise ScriptError(f"finite number expected, got {value}")
-    return float(value)
-
-
-def _integer(lua: Interpreter, declared: Argument, value: Any) -> int:
-    if type(value) is int:
-        return value
-    if type(value) is bool:
-        return int(value)
-    number = _number(lua, declared, value)
-    if not number.is_integer() or abs(number) >= 2**63:
-        raise ScriptError("number has no integer representation")
-    return int(number)
-
-
-def _string(lua: Interpreter, declared: Argument, value: Any) -> str:
-    if type(value) is bytes:
-        if len(value) > _LONG_STRING:
-            try:
-                lua.daw.spend(len(value))
-            except ScriptStopped as limit:
-                lua.stop(str(limit))
-        return decoded(value.partition(b"\0")[0])
-    if type(value) in (int, float):
-        return decoded(lua.lua.globals().tostring(value))
-    raise ScriptError(f"string expected, got {_type_of(value)}")
-
-
-def _project(lua: Interpreter, declared: Argument, value: Any) -> None:
-    if type(value) not in (int, float, type(None)) and lua.thing(value) is not lua.daw:
-        raise ScriptError("ReaProject expected")
-
-
-def _thing(lua: Interpreter, declared: Argument, value: Any) -> Handle | None:
-    thing = lua.thing(value)
-    if thing is not None and declared.type == type(thing).TYPE and thing.alive:
-        return thing
-    if declared.nullable and value in (None, 0):
-        return None
-    raise ScriptError(f"{declared.type} expected")
-
-
-_READERS: dict[str, Callable[[Interpreter, Argument, Any], Any]] = {
-    "integer": _integer,
-    "number": _number,
-    "string": _string,
-    "boolean": lambda lua, declared, value: value is not None and value != 0,
-    "any": lambda lua, declared, value: lua.thing(value),
-    "reaper.array": lambda lua, declared, value: None,
-    "ReaProject": _project,
-}
-_WRITERS: dict[str, Callable[[Any], Any]] = {
-    "number": float,
-    "boolean": bool,
-    "string": encoded,
-    "Samples": bytes,
-}
+        return WRITERS[declared.type](value)

@@ -128,7 +128,7 @@ class Pool:
             worker, reply = self._take(), None
             try:
                 reply = worker.run(root, request, answer)
-            except (EOFError, BrokenPipeError) as error:
+            except EOFError as error:
                 code = worker.process.wait()
                 if not worker.started:
                     raise InfrastructureError(

@@ -22,10 +22,13 @@ _NOTHING = Block("", (), "")
 
 
 def send(pipe: IO[bytes], message: tuple[Any, ...]) -> None:
-    """Write one message of plain values."""
+    """Write one message of plain values. Raises `EOFError` if the other process has gone."""
     data = marshal.dumps(message)
-    pipe.write(len(data).to_bytes(8) + data)
-    pipe.flush()
+    try:
+        pipe.write(len(data).to_bytes(8) + data)
+        pipe.flush()
+    except OSError as error:  # Windows reports a closed pipe as EINVAL, not as a broken pipe.
+        raise EOFError from error
 
 
 def receive(pipe: IO[bytes]) -> Any:

@@ -68,10 +68,10 @@ class _Worker:
 
     def ask(self, *question: Any) -> Any:
         """Have the parent do something, with the script's clock stopped."""
-        with self.lock:
-            left_s, self.deadline = self.deadline - time.monotonic(), math.inf
-            send(self.output, ("ask", *question))
         try:
+            with self.lock:
+                left_s, self.deadline = self.deadline - time.monotonic(), math.inf
+                send(self.output, ("ask", *question))
             ok, answer = receive(self.input)
         except EOFError:
             os._exit(0)
@@ -84,7 +84,7 @@ class _Worker:
 
     def stop(self, reason: str) -> NoReturn:
         """End the script and this process, which no `pcall` can prevent."""
-        with self.lock, suppress(OSError):
+        with self.lock, suppress(EOFError):
             send(self.output, ("stopped", self.output_so_far(), reason))
         os._exit(0)
 
@@ -102,7 +102,7 @@ class _Worker:
                 try:  # On Windows, only a broken pipe tells that the parent has gone.
                     if self.deadline < math.inf:
                         send(self.output, ("running",))
-                except OSError:
+                except EOFError:
                     os._exit(0)
 
 
@@ -113,7 +113,7 @@ def serve() -> None:
     gc.freeze()
     gc.set_threshold(10_000)
     threading.Thread(target=worker.watch, daemon=True).start()
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(EOFError):
         send(worker.output, ("running",))
         while True:
             worker.serve(*receive(worker.input))

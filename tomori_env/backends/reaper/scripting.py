@@ -28,6 +28,7 @@ from tomori_env.reascript.limits import MAX_LUA_BYTES, OUT_OF_MEMORY, ScriptErro
 from tomori_env.reascript.script import Outcome, Permissions, Workspace
 from tomori_env.reascript.services import Services
 from tomori_env.reascript.text import encoded, readable
+from tomori_env.reascript.values import read_arguments
 
 GRACE_S = 2.0
 """How long after its time limit a script that the bridge cannot stop is given up."""
@@ -93,7 +94,7 @@ class Script:
         self.record.keep_parameters("after", command.call("parameters")[0])
         self._catch_up()
         if self.daw.sync().block == project.block == self.daw.checkpoint:
-            self.daw.load(project.block)
+            self.daw.load(project.block)  # REAPER's copy is equal: keep the very same blocks.
         after = self.workspace.after(*self.daw.finish())
         heard = self.services.heard_audio
         ending: Literal["ok", "error"] = "ok" if status == "ok" else "error"
@@ -246,7 +247,7 @@ class Script:
         )
         try:
             given = tuple(map(self._for_lua, values))
-            read = self._lua.arguments(replace(function, declare=lambda: types), given)
+            read = read_arguments(self._lua, replace(function, declare=lambda: types), given)
         except ScriptError as error:
             raise _Unprefixed(str(error)) from None
         return [
