@@ -65,7 +65,7 @@ def _limit_bytes() -> int:
 def _trim(folder: Path, limit: int) -> None:
     entries = []
     for entry in (entry for entry in folder.iterdir() if _OURS.fullmatch(entry.name)):
-        with suppress(FileNotFoundError):  # Another process removed it first.
+        with suppress(OSError):  # Another process is removing it.
             files = entry.iterdir() if entry.is_dir() else [entry]
             entries.append((entry.stat().st_mtime, sum(f.stat().st_size for f in files), entry))
     excess = sum(size for _, size, _ in entries) - limit

@@ -46,9 +46,6 @@ class Take(View):
         lines = self.source.lines("FILE") if self.source else []
         return unquote([*tokens(lines[0]), ""][1]) if lines else None
 
-    def with_file(self, file: str) -> Take:
-        return self.with_block(self.block.with_all("<SOURCE", [source_of(file)]))
-
 
 class LaterTake(Take):
     """A take that follows a `TAKE` line."""

@@ -8,8 +8,8 @@ TICKS_PER_QN = 960
 
 def ticks_per_qn(source: Block | None) -> int:
     """The resolution of a MIDI source."""
-    fields = tokens("".join(source.lines("HASDATA")[:1])) if source else []
-    return max(integer("".join(fields[2:3])), 0) or TICKS_PER_QN
+    ticks = int(sum(source.numbers("HASDATA")[1:2])) if source else 0
+    return ticks if ticks > 0 else TICKS_PER_QN
 
 
 def midi_events(source: Block | None) -> list[tuple[int, str, bytes]]:

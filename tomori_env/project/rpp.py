@@ -138,6 +138,10 @@ class Block:
         children: Any = self.children
         return [children[at] for at in self.positions.get(key, ())] if key[:1] != "<" else []
 
+    def numbers(self, key: str) -> list[float]:
+        """The fields of the first line with this key; none if there is no such line."""
+        return [number(token) for text in self.lines(key)[:1] for token in tokens(text)[1:]]
+
     def blocks(self, name: str) -> list[Block]:
         children: Any = self.children
         return [children[at] for at in self.positions.get("<" + name, ())]

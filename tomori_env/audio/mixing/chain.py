@@ -9,7 +9,6 @@ import numpy as np
 from tomori_env.audio.effects import delay, dynamics, eq, js, reverb
 from tomori_env.audio.effects.knobs import Knobs
 from tomori_env.audio.mixing.graph import Graph, Signal, added
-from tomori_env.audio.mixing.items import numbers
 from tomori_env.audio.mixing.kernels import Control
 from tomori_env.project import Fx, Track
 from tomori_env.project.effects.plugin import vst_parts
@@ -53,7 +52,7 @@ def through_slot(knobs: Knobs, signal: Signal) -> Signal:
     graph, fx = knobs.graph, knobs.fx
     if fx.offline:
         return signal
-    if any(numbers(fx.block, "PARALLEL")):
+    if any(fx.block.numbers("PARALLEL")):
         graph.lacks("been set to run in parallel")
         return signal
     is_on = np.multiply(1.0, knobs.raw(":bypass") < 0.5)
@@ -81,7 +80,7 @@ def through_slot(knobs: Knobs, signal: Signal) -> Signal:
 
 def _is_oversampled(chain: Block) -> bool:
     """No description of the format gives these lines' keys, so any that says so counts."""
-    return any("OVERSAMP" in key and any(numbers(chain, key)) for key in chain.positions)
+    return any("OVERSAMP" in key and any(chain.numbers(key)) for key in chain.positions)
 
 
 def _is_zero(control: Control) -> bool:

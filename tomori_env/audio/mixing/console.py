@@ -105,7 +105,7 @@ def _overrides_envelopes(override: int, track: Track) -> bool:
 def _has_play_rate(project: Project) -> bool:
     envelopes = map(Envelope.of, project.block.blocks("MASTERPLAYSPEEDENV"))
     rates = [point.value for envelope in envelopes if envelope.active for point in envelope.points]
-    return any(rate != 1 for rate in rates + items.numbers(project.block, "PLAYRATE")[:1])
+    return any(rate != 1 for rate in rates + project.block.numbers("PLAYRATE")[:1])
 
 
 def _tempo_bpm(graph: Graph, project: Project) -> Control:

@@ -2,22 +2,18 @@
 
 import math
 import os
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import NamedTuple
 
-import numpy as np
-
-from tomori_env.audio import media
-from tomori_env.audio.media import Audio
 from tomori_env.audio.mixing import panning
 from tomori_env.audio.mixing.automation import LOUDEST, bounded
-from tomori_env.audio.mixing.graph import Channel, Graph, Signal, added
-from tomori_env.audio.mixing.kernels import Doubles
+from tomori_env.audio.mixing.clips import Clip, Fade, File, channel_of, shape_of
+from tomori_env.audio.mixing.graph import Graph, Signal, added
 from tomori_env.errors import InfrastructureError, TomoriError
 from tomori_env.project import Item, Project, Take, Track
 from tomori_env.project.envelope import envelopes_in
 from tomori_env.project.media_paths import find_media
-from tomori_env.project.rpp import Block, number, tokens
+from tomori_env.project.rpp import Block, number
 from tomori_env.project.track import effects_in
 
 _FARTHEST = 2**50  # Frames: beyond any project, and exact as a float.
@@ -25,39 +21,6 @@ _FIRST_PAIR_MODE = 67
 _FIXED_LANES = 2
 _ENCLOSED_REPLACES, _LATER_REPLACES = 0, 2
 _TOUCHING_S = 1e-6
-_CHUNK = 2**15
-
-
-class _File(NamedTuple):
-    """One version of a media file, at one rate."""
-
-    path: str
-    size: int
-    modified_ns: int
-    rate: int
-
-    def audio(self) -> Audio:
-        return media.load(self.path, self.rate)
-
-
-class _Fade(NamedTuple):
-    frames: int
-    shape: int
-    curvature: float
-
-
-class _Clip(NamedTuple):
-    """One channel of a take. Frames count from the start of the render."""
-
-    file: _File
-    row: int
-    start: int
-    stop: int
-    offset: int
-    """The file's frame at the render's first frame."""
-    loops: bool
-    fade_in: _Fade
-    fade_out: _Fade
 
 
 class Playing(NamedTuple):
@@ -65,7 +28,7 @@ class Playing(NamedTuple):
 
     item: Item
     take: Take
-    file: _File | str
+    file: File | str
 
 
 def playing(graph: Graph, project: Project, track: Track) -> tuple[Playing, ...]:
@@ -76,7 +39,7 @@ def playing(graph: Graph, project: Project, track: Track) -> tuple[Playing, ...]
     for item in track.items:
         start, stop = _span(graph, item)
         if max(start, 0) < min(stop, graph.frames) and _sounds(track, item):
-            all_takes = any(numbers(item.block, "ALLTAKES"))
+            all_takes = any(item.block.numbers("ALLTAKES"))
             for take in item.takes if all_takes else filter(None, [item.active_take]):
                 if take.source is not None and _kind(take.source) != "EMPTY":
                     found.append(Playing(item, take, look_up(_kind(take.source), take.file)))
@@ -85,10 +48,10 @@ def playing(graph: Graph, project: Project, track: Track) -> tuple[Playing, ...]
 
 def clash(project: Project, track: Track, takes: tuple[Playing, ...]) -> str:
     """What REAPER would not simply add among the items that sound, worded to follow "X has"."""
-    if len(takes) < 2 or any(numbers(track.block, "FREEMODE")):
+    if len(takes) < 2 or any(track.block.numbers("FREEMODE")):
         return ""
     sounding = {id(item): item for item, _, _ in takes}.values()
-    flags = ([*numbers(item.block, "MIXFLAG"), -1][0] for item in sounding)
+    flags = ([*item.block.numbers("MIXFLAG"), -1][0] for item in sounding)
     modes = {project.item_mix if flag < 0 else flag for flag in flags}
     reach_s = -math.inf
     for item in sorted(sounding, key=lambda item: (item.position_s, -item.length_s)):
@@ -102,7 +65,7 @@ def clash(project: Project, track: Track, takes: tuple[Playing, ...]) -> str:
 
 def played(graph: Graph, takes: tuple[Playing, ...], channels: int, label: str) -> Signal:
     """The sum of takes."""
-    clips: list[dict[_Clip, float]] = [{} for _ in range(channels)]
+    clips: list[dict[Clip, float]] = [{} for _ in range(channels)]
     refused: list[Signal] = []
     for item, take, file in takes:
         problems = _problems(item, take) + ([file] if isinstance(file, str) else [])
@@ -111,14 +74,9 @@ def played(graph: Graph, takes: tuple[Playing, ...], channels: int, label: str) 
             refused.append(graph.blamed([{}, {}], f"{label}: the item at {item.position_s:g} s"))
         else:
             _add_take(graph, item, take, file, clips)
-    signal = [_channel(graph, channel_clips) for channel_clips in clips]
+    signal = [channel_of(graph, channel_clips) for channel_clips in clips]
     marks = (channel for mark in refused for channel in mark[:1])
     return graph.summed([signal, [added(marks)] * 2], channels) if refused else signal
-
-
-def numbers(block: Block, key: str) -> list[float]:
-    """The fields of a line that the project model does not name; none if it is absent."""
-    return [number(token) for text in block.lines(key)[:1] for token in tokens(text)[1:]]
 
 
 def _frame(graph: Graph, seconds: float) -> int:
@@ -133,10 +91,10 @@ def _sounds(track: Track, item: Item) -> bool:
     override = number(item.fields("MUTE")[1])  # Negative if soloed, positive if another item is.
     if override > 0 or (item.mute and not override) or not item.gain:
         return False
-    masks = numbers(track.block, "LANESOLO")
-    if not masks or numbers(track.block, "FREEMODE")[:1] != [_FIXED_LANES]:
+    masks = track.block.numbers("LANESOLO")
+    if not masks or track.block.numbers("FREEMODE")[:1] != [_FIXED_LANES]:
         return True
-    top, height = [*numbers(item.block, "YPOS"), 0, 0][:2]
+    top, height = [*item.block.numbers("YPOS"), 0, 0][:2]
     word, bit = divmod(round(bounded(top / (height or 1), 0, 1024)), 32)
     return word < len(masks) and bool(int(masks[word]) >> bit & 1)
 
@@ -150,19 +108,19 @@ def _problems(item: Item, take: Take) -> list[str]:
         "take FX": any(fx.active for chain in chains for fx in effects_in(chain)),
         "a take envelope": any(envelope.active for envelope in envelopes_in(take.block).values()),
         "spectral edits": take.block.lines("SPECTRAL_EDIT"),
-        "a low-pass fade": any(numbers(item.block, "FADELPF")),
+        "a low-pass fade": any(item.block.numbers("FADELPF")),
     }
     return [name for name, found in problems.items() if found]
 
 
 def _add_take(
-    graph: Graph, item: Item, take: Take, file: _File, clips: list[dict[_Clip, float]]
+    graph: Graph, item: Item, take: Take, file: File, clips: list[dict[Clip, float]]
 ) -> None:
-    (rows, length), (start, stop) = _shape(file), _span(graph, item)
+    (rows, length), (start, stop) = shape_of(file), _span(graph, item)
     offset = _frame(graph, take.offset_s) - start
     loops = item.loop and (offset + max(start, 0) < 0 or offset + min(stop, graph.frames) > length)
     fades = (_fade(graph, item, key) for key in ("FADEIN", "FADEOUT"))
-    clip = _Clip(file, 0, start, stop, offset, loops, *fades)
+    clip = Clip(file, 0, start, stop, offset, loops, *fades)
     (left, _), (_, right) = panning.balance(bounded(take.pan, -1, 1))
     gain = bounded(item.gain * take.gain, -LOUDEST, LOUDEST)
     for channel, sources in enumerate(_rows(take.channel_mode, rows)[: len(clips)]):
@@ -176,7 +134,7 @@ def _kind(source: Block) -> str:
     return "".join(source.arguments[:1])
 
 
-def _file(project: Project, kind: str, name: str | None, rate: int) -> _File | str:
+def _file(project: Project, kind: str, name: str | None, rate: int) -> File | str:
     if "MIDI" in kind:
         return "MIDI"
     if kind == "SECTION":
@@ -187,19 +145,14 @@ def _file(project: Project, kind: str, name: str | None, rate: int) -> _File | s
     if path is None:
         return f"missing media, {name!r}"
     stat = path.stat()
-    file = _File(os.fspath(path.absolute()), stat.st_size, stat.st_mtime_ns, rate)
+    file = File(os.fspath(path.absolute()), stat.st_size, stat.st_mtime_ns, rate)
     try:
-        _shape(file)
+        shape_of(file)
     except InfrastructureError:
         raise
     except TomoriError as error:
         return f"unreadable media ({error})"
     return file
-
-
-@lru_cache(maxsize=4096)
-def _shape(file: _File) -> tuple[int, ...]:
-    return file.audio().shape
 
 
 def _rows(mode: int, rows: int) -> list[list[int]]:
@@ -214,71 +167,7 @@ def _rows(mode: int, rows: int) -> list[list[int]]:
     return [available[:2] if mode == 2 else available[mode - 3 :][:1]] * 2
 
 
-def _fade(graph: Graph, item: Item, key: str) -> _Fade:
+def _fade(graph: Graph, item: Item, key: str) -> Fade:
     shape, length_s, crossfade_s, _, _, curvature = map(number, item.fields(key)[:6])
     frames = _frame(graph, crossfade_s if crossfade_s > 0 else length_s)
-    return _Fade(max(frames, 0), int(shape), min(max(curvature, -1), 1))
-
-
-def _channel(graph: Graph, clips: dict[_Clip, float]) -> Channel:
-    """One clip keeps its gain as a weight, and is not even copied if it fills the render."""
-    if not clips:
-        return {}
-    (clip, gain), *others = clips.items()
-    if others:
-        overlap = sum(min(c.stop, graph.frames) - max(c.start, 0) for c in clips) / graph.frames
-        return graph.add(_place, [], tuple(clips.items()), passes=4 * overlap)[0]
-    length = _shape(clip.file)[1]
-    first = max(clip.start + clip.fade_in.frames, -clip.offset)
-    last = min(clip.stop - clip.fade_out.frames, length - clip.offset)
-    if first <= 0 and last >= graph.frames:
-        place = clip.file, clip.row, clip.offset, graph.frames
-        plane = graph.add(_view, [], *place, outputs=0, keep=False, passes=0)
-    else:
-        plane = graph.add(_place, [], ((clip, 1.0),))
-    return graph.scaled(plane, gain)[0]
-
-
-def _view(file: _File, row: int, offset: int, frames: int) -> Audio:
-    return file.audio()[row : row + 1, offset : offset + frames]
-
-
-def _place(out: Audio, clips: tuple[tuple[_Clip, float], ...]) -> None:
-    out[:] = 0
-    audio_of = lru_cache(8)(_File.audio)
-    for clip, gain in clips:
-        source = audio_of(clip.file)[clip.row]
-        first, last = max(clip.start, 0), min(clip.stop, out.shape[1])
-        if not clip.loops:
-            first, last = max(first, -clip.offset), min(last, len(source) - clip.offset)
-        for start in range(first, last, _CHUNK):
-            stop = min(start + _CHUNK, last)
-            at = (start + clip.offset) % len(source)
-            samples = source[at : at + stop - start]
-            if len(samples) < stop - start:
-                samples = source[np.arange(at, at + stop - start) % len(source)]
-            samples = samples * np.float32(gain)
-            _apply(clip.fade_in, samples, start - clip.start)
-            _apply(clip.fade_out, samples[::-1], clip.stop - stop + 1)
-            out[0, start:stop] += samples
-
-
-def _apply(fade: _Fade, samples: Audio, distance: int) -> None:
-    """Fade samples, the first of which is `distance` frames from the fade's silent end."""
-    inside = min(fade.frames - distance, len(samples))
-    if inside > 0:
-        x = np.arange(distance, distance + inside) / fade.frames
-        samples[:inside] *= _fade_gain(fade.shape, fade.curvature, x)
-
-
-def _fade_gain(shape: int, curvature: float, x: Doubles) -> Doubles:
-    """Shapes 2 to 4 are straight but for their curvature, which REAPER stores beside them."""
-    if shape == 2:
-        return x * (1 - curvature * (1 - x))
-    if shape == 5:
-        return x * x * (3 - 2 * x)
-    if shape == 6:
-        return np.where(x < 0.5, 8 * x**4, 1 - 8 * (1 - x) ** 4)
-    plain = x * (2 - x) if shape == 1 else x
-    bent = x**4 if curvature > 0 else 1 - (1 - x) ** (10 if shape == 1 else 4)
-    return plain + abs(curvature) * (bent - plain)
+    return Fade(max(frames, 0), int(shape), min(max(curvature, -1), 1))

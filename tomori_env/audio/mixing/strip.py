@@ -5,7 +5,6 @@ from typing import NamedTuple
 from tomori_env.audio.mixing import panning
 from tomori_env.audio.mixing.automation import LOUDEST, bounded, by_block, by_frame
 from tomori_env.audio.mixing.graph import Graph, Matrix, Signal
-from tomori_env.audio.mixing.items import numbers
 from tomori_env.audio.mixing.kernels import Control
 from tomori_env.project import Envelope, Send, Track
 from tomori_env.project.track import Master
@@ -33,7 +32,7 @@ class PanDefaults(NamedTuple):
 def before_effects(graph: Graph, signal: Signal, track: Track) -> Signal:
     """A signal after the track's pre-FX envelopes."""
     envelopes = track.envelopes
-    offset, flags = [*numbers(track.block, "PLAYOFFS"), 0, 0][:2]
+    offset, flags = [*track.block.numbers("PLAYOFFS"), 0, 0][:2]
     if offset and not int(flags) & 1:
         graph.lacks("a playback offset")
     if any(name in envelopes and envelopes[name].active for name in ("DUALPANENVL", "DUALPANENV")):
@@ -47,7 +46,7 @@ def before_effects(graph: Graph, signal: Signal, track: Track) -> Signal:
 def through_fader(graph: Graph, signal: Signal, track: Track, defaults: PanDefaults) -> Signal:
     """A signal after volume, mute envelope, width, pan and polarity. Only channels 1 and 2 pan."""
     for key in ("GROUP_FLAGS", "GROUP_FLAGS_HIGH"):
-        if any(numbers(track.block, key)[_VCA_FOLLOWER:][:1]):
+        if any(track.block.numbers(key)[_VCA_FOLLOWER:][:1]):
             graph.lacks("a VCA leader")
     for name in ("VOLENV2", "VOLENV3"):
         signal = graph.scaled(signal, by_frame(graph, track.envelopes.get(name)))
