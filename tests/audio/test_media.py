@@ -99,6 +99,15 @@ def test_a_cut_off_file_is_refused_by_name(tmp_path, format):
         media.load(path)
 
 
+def test_an_mp3_of_unstated_length_is_never_cut_short(tmp_path):
+    audio = np.append(np.random.default_rng(0).normal(0, 0.2, 9600), np.zeros(480_000))
+    soundfile.write(tmp_path / "a.mp3", audio, 48_000)
+    data = (tmp_path / "a.mp3").read_bytes()
+    (tmp_path / "a.mp3").write_bytes(data[data.index(b"\xff\xfb", data.index(b"Xing")) :])
+    with pytest.raises(TomoriError, match=r"a\.mp3 does not state its length"):
+        media.load(tmp_path / "a.mp3")
+
+
 @pytest.mark.parametrize("size", [2**32 - 1, 0x7FFF_F000, 192_044])
 def test_a_whole_wav_with_a_careless_size_loads(tmp_path, size):
     soundfile.write(tmp_path / "a.wav", tones(48_000).T, 48_000)

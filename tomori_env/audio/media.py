@@ -39,6 +39,7 @@ _NO_LAST_PAGE = "Last page lacks an end-of-stream bit"
 _UNKNOWN_SIZE = 0x7F00_0000
 """Programs that write to a pipe cannot go back to set a chunk's size, and give this or more."""
 _SLACK_BYTES, _SLACK_S = 1024, 0.25  # Whole files miscount by a header, or a codec's padding.
+_TAG_BYTES = 2**13  # What may follow an MP3's audio.
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,17 @@ def probe(path: str | Path) -> MediaInfo:
     """Read a file's rate, channels and length without decoding it."""
     path = Path(path)
     _stat(path)
-    if _is_m4a(path):
+    if path.suffix.lower() == ".m4a":
         with _open_m4a(path) as stream:
             # Apple's encoder counts its priming samples, which the decoder drops.
             ticks = max(0, (stream.duration or 0) - (stream.start_time or 0))
             codec = stream.codec_context
-            return MediaInfo(codec.sample_rate, codec.channels, float(ticks * stream.time_base))
-    with _open_soundfile(path) as file:
-        return MediaInfo(file.samplerate, file.channels, file.frames / file.samplerate)
+            info = MediaInfo(codec.sample_rate, codec.channels, float(ticks * stream.time_base))
+    else:
+        with _open_soundfile(path) as file:
+            info = MediaInfo(file.samplerate, file.channels, file.frames / file.samplerate)
+    _check_size(path, info, info.rate)
+    return info
 
 
 def load(path: str | Path, rate: int = RATE) -> Audio:
@@ -126,14 +130,19 @@ def _map_entry(entry: Path) -> Audio:
     return np.asarray(np.load(entry, mmap_mode="r"))
 
 
-def _decode(path: Path, rate: int) -> Audio:
-    info = probe(path)
-    if info.seconds * info.channels * max(rate, info.rate) > MAX_SAMPLES:
+def _check_size(path: Path, info: MediaInfo, rate: int) -> None:
+    if info.seconds * info.channels * rate > MAX_SAMPLES:
         raise TomoriError(
             f"{path} is damaged or too long: its header gives {info.seconds:.0f} s of "
             f"{info.channels} channel(s), and the limit is {MAX_SAMPLES:,} samples."
         )
-    audio = _decode_m4a(path) if _is_m4a(path) else _decode_soundfile(path)
+
+
+def _decode(path: Path, rate: int) -> Audio:
+    info = probe(path)
+    _check_size(path, info, rate)
+    decoders = {".m4a": _decode_m4a, ".mp3": _decode_mp3}
+    audio = decoders.get(path.suffix.lower(), _decode_soundfile)(path)
     if audio.shape[1] < (info.seconds - _SLACK_S) * info.rate:
         raise _cut_off(path)
     if not np.isfinite(audio).all():
@@ -147,10 +156,19 @@ def _decode(path: Path, rate: int) -> Audio:
     return np.ascontiguousarray(audio)
 
 
-def _decode_soundfile(path: Path) -> Audio:
-    with _open_soundfile(path) as file:
+def _decode_soundfile(path: Path, source: object = None) -> Audio:
+    with _open_soundfile(path, source) as file:
         frames: Audio = file.read(file.frames, dtype="float32", always_2d=True)
     return frames.T
+
+
+def _decode_mp3(path: Path) -> Audio:
+    """Where no header gives the length, libsndfile guesses from the first frame and stops there."""
+    with path.open("rb") as file:
+        audio = _decode_soundfile(path, file)
+        if path.stat().st_size - file.tell() > _TAG_BYTES:
+            raise TomoriError(f"{path} does not state its length. Convert it to WAV or FLAC.")
+    return audio
 
 
 def _decode_m4a(path: Path) -> Audio:
@@ -165,11 +183,11 @@ def _decode_m4a(path: Path) -> Audio:
 
 
 @contextmanager
-def _open_soundfile(path: Path) -> Iterator[Any]:
+def _open_soundfile(path: Path, source: object = None) -> Iterator[Any]:
     import soundfile
 
     try:
-        with soundfile.SoundFile(_native(path)) as file:
+        with soundfile.SoundFile(source or _native(path)) as file:
             if _tells_of_a_cut(file.extra_info):
                 raise _cut_off(path)
             yield file
@@ -192,8 +210,8 @@ def _tells_of_a_cut(log: str) -> bool:
 
 def _cut_off(path: Path) -> TomoriError:
     return TomoriError(
-        f"{path} ends before its audio does, as after a broken download. Copy it again or, to use "
-        "what is there, convert it to a new file."
+        f"{path} holds less audio than it should, as after a broken download. Copy it again or, "
+        "to use what is there, convert it to a new file."
     )
 
 
@@ -211,10 +229,6 @@ def _open_m4a(path: Path) -> Iterator[Any]:
             yield container.streams.audio[0]
     except (av.FFmpegError, OSError) as error:
         raise TomoriError(f"Cannot decode {path} as audio: {error.strerror}") from error
-
-
-def _is_m4a(path: Path) -> bool:
-    return path.suffix.lower() == ".m4a"
 
 
 def _stat(path: Path) -> os.stat_result:

@@ -26,6 +26,8 @@ class File(NamedTuple):
 
 
 class Fade(NamedTuple):
+    """One end of a clip."""
+
     frames: int
     shape: int
     curvature: float
