@@ -147,9 +147,7 @@ def test_runaway_scripts_end_inside_async_vector_workers(context):
     ],
 )
 def test_a_stale_handle_is_a_plain_error(lua, handle, use):
-    error = lua.error(
-        f"local it = {handle} r.DeleteTrack(kick) r.InsertTrackAtIndex(0, 1) {use}"
-    )
+    error = lua.error(f"local it = {handle} r.DeleteTrack(kick) r.InsertTrackAtIndex(0, 1) {use}")
     assert re.search(r"bad argument #1 to '\w+' \(\w+ expected\)", error)
 
 
