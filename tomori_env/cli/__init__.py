@@ -1,7 +1,9 @@
 """The `tomori` command. Each subcommand is the `command` of the module named after it."""
 
 import importlib
+import io
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -34,3 +36,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="tomori-env")
 def main() -> None:
     """Evaluate and train agents that mix music."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe would get a code page.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -45,7 +45,7 @@ def case_server(
             | {"reward": sum(rewards), "scores": info["scores"]}
         )
         if out:
-            (out / RESULT_FILE).write_text(f"{result}\n")
+            (out / RESULT_FILE).write_text(f"{result}\n", "utf-8")
             try:
                 env.save_delivery(out)
             except TomoriError as error:
