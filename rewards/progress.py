@@ -83,10 +83,14 @@ def _node(change: Change, target: Target, delivery: Difference) -> float:
 
 def _likeness(wanted: Part, part: Part, but: str = "") -> float:
     """The product of the agreements of two parts' controls. Names do not sound."""
+    halving_db = _HALVING_DB
+    if wanted.fx and but.startswith("Gain-"):
+        # Else a policy unsure of the band would earn more by moving them all than by choosing.
+        halving_db = min(halving_db, abs(wanted.fx.value(but)) / 2)
     return math.prod(
         _OTHER_TAP
         if key == "mode"
-        else _agreement(wanted.settings.get(key), part.settings.get(key))
+        else _agreement(wanted.settings.get(key), part.settings.get(key), halving_db)
         for key in differing(wanted.settings, part.settings)
         if key not in (but, "name")
     )
@@ -133,13 +137,13 @@ def _share(start: float, end: float, value: float, unit: str) -> float:
     return (value - start) / (end - start) if end != start else 0.0
 
 
-def _agreement(wanted: Setting | None, observed: Setting | None) -> float:
+def _agreement(wanted: Setting | None, observed: Setting | None, halving_db: float) -> float:
     """2^(-error/s) for one of an insert's other controls. A wrong choice or switch gives 0."""
     if not (isinstance(wanted, Amount) and isinstance(observed, Amount) and observed.valid):
         return 0.0
     values = (wanted.value, observed.value)
     if wanted.unit == "dB":
-        first, second = (max(value, _QUIETEST_DB) / _HALVING_DB for value in values)
+        first, second = (max(value, _QUIETEST_DB) / halving_db for value in values)
     elif wanted.unit in _LOGARITHMIC:
         first, second = (math.log2(max(value, _LOGARITHMIC[wanted.unit])) for value in values)
     elif wanted.unit == "switch":

@@ -69,7 +69,7 @@ def _unheard(change: Change, target: Target, delivery: Difference) -> bool:
     tracks = {delivery.before.indices.get(key) for key in (address.track, address.name)}
     return (
         (change.kind, address.kind) == ("remove", "track")
-        or change.control in ("tempo map", "playback offset")
+        or change.control in ("tempo map", "playback offset", "automation mode")
         or not tracks.isdisjoint(target.silent_tracks)
     )
 

@@ -103,7 +103,7 @@ def test_each_way_of_missing_a_control_is_counted(delivered, category, mae):
         (lambda v: insert(BEFORE, 1, "ReaComp", {"Threshold": -24, "Ratio": v}), 4, 8, 1 / 2),
         (lambda v: insert(BEFORE, 1, "ReaGate", {"Threshold": v}), -40, -60, 1 / 10),
         (lambda v: insert(BEFORE, 1, "ReaVerbate", {"Wet": -9, "Room size": v}), 60, 80.4, 1 / 2),
-        (lambda v: insert(BEFORE, 1, "ReaEQ", {"Gain-Band 3": 2, "Gain-Band 2": v}), 0, 6, 1 / 2),
+        (lambda v: insert(BEFORE, 1, "ReaEQ", {"Gain-Band 3": 2, "Gain-Band 2": v}), 0, 1, 1 / 2),
         (
             lambda v: insert(BEFORE, 1, "ReaEQ", {"BANDENABLED4": 1, "Freq-High Pass 5": v}),
             80,
@@ -122,6 +122,15 @@ def test_each_way_of_missing_a_control_is_counted(delivered, category, mae):
 )
 def test_progress_is_measured_in_perceptual_units(edit, wanted, delivered, reward):
     assert result(edit(wanted), edit(delivered)).reward == pytest.approx(reward, abs=1e-5)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 1])
+@pytest.mark.parametrize("gain_db", [1, -3, 9])
+def test_hedging_between_bands_earns_less_than_choosing_one(gain_db, share):
+    references = [insert(BEFORE, 1, "ReaEQ", {f"Gain-Band {band}": gain_db}) for band in (2, 3)]
+    hedge = adjust(references[0], 1, 0, {"Gain-Band 3": share * gain_db})
+    assert sum(result(reference, references[0]).reward for reference in references) == 1
+    assert sum(result(reference, hedge).reward for reference in references) < 1
 
 
 def test_a_bounded_edit_earns_nothing_past_its_bound():
@@ -144,6 +153,7 @@ RIGHT = fader(BEFORE, 1, -3)
     [
         item(RIGHT, 0, length_s=76),
         item(RIGHT, 0, fade_in_s=10),
+        controls(RIGHT, 0, automation_mode=3),
         automate(RIGHT, 0, [(31, 1), (32, 0), (50, 0), (51, 1)]),
         automate(RIGHT, MASTER, [(76, 1), (77, 0)], "MASTERVOLENV2"),
         controls(RIGHT, 2, mute=True),

@@ -185,6 +185,7 @@ def _track_settings(track: Track) -> dict[str, Setting]:
         "effects enabled": str(track.fx_enabled),
         "main send": str((track.main_send, track.main_send_offset)),
         "playback offset": _first_numbers(track.block, "PLAYOFFS", 0),
+        "automation mode": str(track.automation_mode),
     }
 
 
