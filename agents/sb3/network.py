@@ -1,8 +1,8 @@
 """A policy that scores each candidate against the request, whatever the number of tracks.
 
-It chooses a track, then a call or a move on that track, then the move's amount. Nearly all of it
-is linear, and it sees few facts about each candidate: training offers some hundreds of projects
-and of phrasings, which a larger network would learn by heart.
+It chooses one of the tracks that are mentioned, then a call or a move on that track, then the
+move's amount. Nearly all of it is linear, and it sees few facts about each candidate: training
+offers some hundreds of projects and of phrasings, which a larger network would learn by heart.
 """
 
 from collections.abc import Callable, Sequence
@@ -59,6 +59,10 @@ _BAND = _table(list(DESCRIPTIONS), lambda move, name: _band(move) == name)
 _UNDOES = _table(MOVES, _undoes)
 _TRAITS = torch.cat([_OWN + _BAND, _KNOB, _EFFECT, _SIGNS[None], 1 - _KNOB.sum(0, keepdim=True)])
 """What moves have in common, so that words learned for one serve the others."""
+_HINTS = [1, _FACTS, len(AMOUNTS) - len(SIZES)]
+"""The words also bear on which mention is meant, on the weight of each fact, and on where the
+amount comes from. They say nothing of a guessed size, so there they could only be learned by heart.
+"""
 _FITS = torch.tensor(FITS)
 _CONTROLS = [len(KNOBS), len(REGIONS), len(EFFECTS), len(EFFECTS), len(MOVES)]
 
@@ -77,15 +81,15 @@ class Network(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
         self.traits, self.likeness = _zeros(size, len(_TRAITS)), _zeros(2)
-        self.hints = _zeros(size, 1 + _FACTS + len(AMOUNTS))
-        self.track = _zeros(len(TRACK))
+        self.hints = _zeros(size, sum(_HINTS))
+        self.later = _zeros(1)
         self.facts, self.move_facts = _zeros(_FACTS), _zeros(len(MOVES), _FACTS)
         self.amounts = _zeros(_AMOUNT_FACTS, len(AMOUNTS))
         self.move_amounts = _zeros(len(MOVES), _AMOUNT_FACTS, len(AMOUNTS))
-        self.calls = _zeros(len(EPISODE) + len(TRACK) + len(MOVES), len(CALLS))
-        self.critic = nn.Sequential(
-            nn.Linear(len(EPISODE) + len(MOVES), _HIDDEN), nn.Tanh(), nn.Linear(_HIDDEN, 1)
-        )
+        self.calls = _zeros(len(EPISODE) + len(TRACK) + 2 * len(MOVES), len(CALLS))
+        self.critic = nn.Sequential(nn.Linear(len(EPISODE) + len(MOVES), _HIDDEN), nn.Tanh())
+        # From zero, or its noise would be all the advantage there is until the first reward.
+        self.value = _zeros(_HIDDEN, 1)
 
     def forward(self, seen: Batch, given: Tensor | None = None, *, greedy: bool = False) -> Choice:
         """Judge the `given` actions, or choose some."""
@@ -93,12 +97,11 @@ class Network(nn.Module):
         each = torch.arange(len(seen["clause"]))
         episode = dict(zip(EPISODE, seen["episode"].T, strict=True))
         meant = self._meant(seen["clause"])
-        hints = (_TEXT_GAIN / 2 * seen["clause"] @ self.hints).split([1, _FACTS, len(AMOUNTS)], 1)
+        hints = torch.split(_TEXT_GAIN / 2 * seen["clause"] @ self.hints, _HINTS, 1)
 
         rows = seen["tracks"][:, :, : len(TRACK)]
-        later = rows[:, :, TRACK.index("mentioned later")]
-        scores = 3 * _FACT_GAIN * rows @ self.track + later * hints[0]
-        row = choices.among(scores, rows[:, :, TRACK.index("present")] > 0)
+        first, later = (rows[:, :, TRACK.index(f"mentioned {at}")] for at in ("first", "later"))
+        row = choices.among(later * (_FACT_GAIN * self.later + hints[0]), first + later > 0)
         flags, controls = rows[each, row], seen["controls"][each, row]
         track = dict(zip(TRACK, flags.T, strict=True))
 
@@ -106,18 +109,20 @@ class Network(nn.Module):
         weights = _FACT_GAIN * (self.facts + self.move_facts / 3) + hints[1][:, None]
         possible = controls[:, -len(MOVES) :] > 0
         moves = (meant + (facts * weights).sum(2)).where(possible, _NEVER).log_softmax(1)
-        known = torch.cat([seen["episode"], flags, moves.exp().detach()], 1)
+        likely, inserts = moves.exp().detach(), facts[:, :, 1]
+        known = torch.cat([seen["episode"], flags, likely, likely * inserts], 1)
         calls = _FACT_GAIN * known @ self.calls
         operation = choices.operation(calls, _open_calls(episode, track, rows), moves)
 
         move = (operation - len(CALLS)).clamp(0)
         weights = _FACT_GAIN * (self.amounts + self.move_amounts[move])
-        scores = (facts[each, move, :_AMOUNT_FACTS, None] * weights).sum(1) + hints[2]
+        scores = (facts[each, move, :_AMOUNT_FACTS, None] * weights).sum(1)
+        scores = scores + nn.functional.pad(hints[2], (len(SIZES), 0))
         allowed = _FITS[move] & _known_amounts(episode, track)
         is_call = (operation < len(CALLS))[:, None]
         choices.among(scores, torch.where(is_call, torch.arange(len(AMOUNTS)) == 0, allowed))
 
-        value = self.critic(torch.cat([seen["episode"], meant.softmax(1).detach()], 1))
+        value = self.critic(torch.cat([seen["episode"], likely], 1)) @ self.value
         return Choice(torch.stack(choices.made, 1), choices.log_prob, choices.entropy, value)
 
     def _meant(self, clause: Tensor) -> Tensor:
@@ -129,7 +134,7 @@ class Network(nn.Module):
 
     def _facts(self, seen: Batch, episode: Batch, track: Batch, controls: Tensor) -> Tensor:
         """Of shape (batch, moves, facts). The first few also bear on the amount."""
-        values, nearness, has, last, _ = controls.split(_CONTROLS, 1)
+        values, nearness, has, last, _ = torch.split(controls, _CONTROLS, 1)
         prefaced, value = episode["prefaced"][:, None], values @ _KNOB
         undoes = self._meant(seen["earlier"]).detach().softmax(1) @ _UNDOES
         undoes = (undoes + 0.01).log() / 2 * track["mentioned earlier"][:, None]
@@ -138,7 +143,7 @@ class Network(nn.Module):
             *((value * _SIGNS < 0).float(), (value == 0).float(), 3 * nearness @ _REGION),
             *(episode["stated hz"][:, None], prefaced * (last @ _EFFECT), prefaced * undoes),
         ]
-        return torch.stack(torch.broadcast_tensors(*facts), 2)
+        return torch.stack([fact.expand_as(value) for fact in facts], 2)
 
 
 def _open_calls(episode: Batch, track: Batch, rows: Tensor) -> Tensor:

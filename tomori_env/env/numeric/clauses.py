@@ -8,6 +8,8 @@ from tomori_env.env.mentions import MARK, read_clauses, tracks_in
 from tomori_env.env.numeric.encoder import Encoder
 
 _MENTION = re.compile(rf"(?:the )?([{chr(MARK)}-\U0010ffff])(?: track\b| ?轨道?)?")
+_LINK = re.compile(rf"^[^,:，：{chr(MARK)}-\U0010ffff]{{1,24}}[,:，：]")
+"""What leads into a later clause, such as "and another thing:"."""
 _CHINESE = re.compile("[一-鿿]")
 _SPACE_IN_CHINESE = re.compile("(?<=[一-鿿，。：；？！]) | (?=[一-鿿，。：；？！])")
 _PRONOUNS = {False: ("it", "that"), True: ("它", "那个")}
@@ -43,6 +45,7 @@ def parse_request(text: str, names: Sequence[str], encoder: Encoder) -> Request:
     """A request that mentions no track is taken to be about the one whose name is most like it."""
     preface, *clauses = read_clauses(text, names)
     if clauses:
+        clauses[1:] = [_LINK.sub("", clause) for clause in clauses[1:]]
         return Request(tuple(map(_clause, clauses)), bool(preface))
     whole = _clause(preface)
     if preface and names:

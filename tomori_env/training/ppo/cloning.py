@@ -8,15 +8,11 @@ import torch
 
 from tomori_env.agents.sb3.network import Batch, Network
 from tomori_env.env.numeric import TomoriMixNumericEnv
-from tomori_env.env.numeric.encoder import DESCRIPTIONS
+from tomori_env.training.ppo.blurring import blurred
 from tomori_env.training.ppo.demonstrations import teach
 
-_EPOCHS, _BATCH, _LEARNING_RATE = 8, 256, 3e-3
+_EPOCHS, _BATCH, _LEARNING_RATE = 4, 256, 3e-3
 _WEIGHT_DECAY = 0.1
-_DEAF, _DROPOUT = 0.3, 0.3
-"""The teacher's phrasings are soon known by heart, and new ones are not. So this share of examples
-loses its embedding, and this share of the rest is dropped: the policy must also lean on the
-descriptions and on the project."""
 
 
 def demonstrate(
@@ -41,21 +37,14 @@ def imitate(
 ) -> None:
     """Raise the likelihood of the actions."""
     optimizer = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
-    batches = [b for _ in range(_EPOCHS) for b in torch.randperm(len(actions)).split(_BATCH)]
+    orders = (torch.randperm(len(actions)) for _ in range(_EPOCHS))
+    batches = [batch for order in orders for batch in torch.split(order, _BATCH)]
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, len(batches))
     for batch in batches:
-        examples = _blurred({key: array[batch].float() for key, array in seen.items()})
+        examples = blurred({key: array[batch].float() for key, array in seen.items()})
         optimizer.zero_grad()
         (-network(examples, actions[batch]).log_prob.mean()).backward()
         optimizer.step()
         schedule.step()
         if not go_on():
             break
-
-
-def _blurred(examples: Batch) -> Batch:
-    hearing = torch.rand(len(examples["clause"]), 1) > _DEAF
-    for key in ("clause", "earlier"):
-        embedding = examples[key][:, : -len(DESCRIPTIONS)]
-        embedding.copy_(torch.nn.functional.dropout(embedding, _DROPOUT) * hearing)
-    return examples

@@ -8,20 +8,23 @@ from functools import partial
 from itertools import islice, product
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
+from torch.optim import Optimizer
 
 from tomori_env.agents.sb3.checkpoint import FILE, Checkpoint, Record
+from tomori_env.agents.sb3.network import Network
 from tomori_env.agents.sb3.policies import greedy
 from tomori_env.bench_cases.case import LANGUAGES
 from tomori_env.env.numeric import TomoriMixNumericEnv
 from tomori_env.errors import TomoriError
 from tomori_env.rewards import RewardConfig
+from tomori_env.training.ppo.blurring import Blurred
 from tomori_env.training.ppo.cloning import demonstrate, imitate
 from tomori_env.training.ppo.policy import CandidatePolicy
 from tomori_env.training.ppo.settings import Settings
@@ -95,7 +98,8 @@ class _Run(BaseCallback):
         self._envs = [self._environment(settings.suite, form=f, language=lang) for f, lang in _MIX]
         self._ppo = self._algorithm()
         assert isinstance(self._ppo.policy, CandidatePolicy)
-        self._network, self._optimizer = self._ppo.policy.network, self._ppo.policy.optimizer
+        self._network: Network = self._ppo.policy.network
+        self._optimizer: Optimizer = self._ppo.policy.optimizer
         if earlier:
             self._network.load_state_dict(earlier.network.state_dict())
             groups = self._optimizer.state_dict()["param_groups"]
@@ -136,6 +140,10 @@ class _Run(BaseCallback):
         self._save(self._out)
 
     def learn(self) -> None:
+        if self._settings.warm_start:
+            # The teacher has said what each phrasing means. PPO would only add noise to that.
+            for weights in (self._network.traits, self._network.hints):
+                weights.requires_grad_(False)
         # SB3's CSV would start afresh when a run goes on.
         self._ppo.set_logger(configure(str(self._out / "logs"), ["tensorboard"]))
         self._validations = int(self._share * _VALIDATIONS)
@@ -191,7 +199,7 @@ class _Run(BaseCallback):
         seeds = np.random.SeedSequence([self._settings.seed, self._before.steps])
         return int(seeds.generate_state(1)[0] >> 1)
 
-    def _environment(self, suite: str, **filters: str) -> TomoriMixNumericEnv:
+    def _environment(self, suite: str, **filters: Any) -> TomoriMixNumericEnv:
         settings = self._settings
         return TomoriMixNumericEnv(
             suite,
@@ -206,7 +214,7 @@ class _Run(BaseCallback):
         settings = self._settings
         ppo = PPO(
             CandidatePolicy,  # type: ignore[arg-type]
-            VecMonitor(DummyVecEnv([partial(self._envs.__getitem__, n) for n in range(len(_MIX))])),
+            VecMonitor(DummyVecEnv([partial(Blurred, env) for env in self._envs])),
             learning_rate=settings.learning_rate,
             n_steps=settings.rollout_steps,
             batch_size=settings.batch_size,
