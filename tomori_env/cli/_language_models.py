@@ -50,7 +50,7 @@ _options = _group(
     help="A file from tomori export. Default: an oracle plays the suite.",
 )
 @click.option("--brief/--thorough", default=True, help="A thorough oracle inspects and verifies.")
-@click.option("--batch-size", type=_COUNT, default=4, help="Conversations in an update.")
+@click.option("--batch-size", type=_COUNT, default=2, help="Conversations in an update.")
 def sft(**options: Any) -> None:
     """Fine-tune a language model on transcripts. It then runs as hf:OUT."""
     source = click.get_current_context().get_parameter_source

@@ -14,7 +14,7 @@ from tomori_env.training.likelihood import Example, freeze, log_likelihoods, typ
 from tomori_env.training.model_folder import ModelFolder, rate_share
 from tomori_env.training.sft_examples import demonstrations, examples_of, exported
 
-_RELATIVE_RATE = 3e-3
+_RELATIVE_RATE = 2.5e-3
 
 
 def fine_tune(
@@ -25,7 +25,7 @@ def fine_tune(
     steps: int | None = None,
     data: str | Path | None = None,
     brief: bool = True,
-    batch_size: int = 4,
+    batch_size: int = 2,
     learning_rate: float | None = None,
     frozen: float = 0.5,
     device: str | None = None,
@@ -74,7 +74,7 @@ def fine_tune(
 
 def _kept(progress: float) -> float:
     """Cases start at a fifth of their size, and grow until they are whole near the end."""
-    return min(1.0, max(0.2, (progress - 0.4) / 0.5))
+    return min(1.0, max(0.2, (progress - 0.6) / 0.35))
 
 
 def _step(

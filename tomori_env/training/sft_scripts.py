@@ -92,7 +92,8 @@ def _set(fx: Fx, control: str, target: float, baseline: float | None = None) -> 
     index, scale = list(fx.controls).index(control), fx.controls[control].scale
     if index >= len(fx.parameters):
         return f"reaper.TrackFX_SetNamedConfigParm(t,fx,'{control}','{target:.0f}')"
-    write = partial("reaper.TrackFX_SetParam(t,fx,{},{})".format, index)
+    # An index is learned far sooner from the name beside it than from the distant request.
+    write = partial("reaper.TrackFX_SetParam(t,fx,--[[{}]]{},{})".format, control, index)
     if baseline is None:
         return write(raw_lua(scale, _digits(target)).replace(" ", ""))
     return write(_moved(f"reaper.TrackFX_GetParam(t,fx,{index})", scale, target - baseline))
