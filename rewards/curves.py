@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from tomori_env.project.content import Curve
 from tomori_env.project.envelope import fader_position
 
+MOST_POINTS = 4000
+"""Past this, only some of an envelope's points are looked at, so that scoring stays quick."""
 _SAMPLES = 400
 _SAMPLES_PER_SEGMENT = 24
 _CURVED = (2, 3, 4, 5)
@@ -31,7 +33,8 @@ class Deviations(NamedTuple):
 
 def deviations(curves: Sequence[Curve], length_s: float) -> Deviations:
     """Sample a baseline, a reference and a delivered curve: evenly, and around every point."""
-    corners = np.array([p.time_s for curve in curves for p in curve.envelope.points])
+    points = (curve.envelope.points for curve in curves)
+    corners = np.array([p.time_s for ps in points for p in ps[:: len(ps) // (MOST_POINTS + 1) + 1]])
     bends = [
         np.linspace(first.time_s, second.time_s, _SAMPLES_PER_SEGMENT)
         for first, second in pairwise(curves[1].envelope.timeline)

@@ -9,7 +9,7 @@ from tomori_env.rewards.parameters import count_controls, parameter_scores, read
 from tomori_env.rewards.progress import progress
 from tomori_env.rewards.reward import RewardConfig
 from tomori_env.rewards.target import Target
-from tomori_env.rewards.unheard import unheard_changes
+from tomori_env.rewards.unheard import is_allowed
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def score(target: Target, delivered: Project, config: RewardConfig, backend: Bac
     counts = count_controls([reading for node in readings.values() for reading in node])
     scores = graph_scores(target.edit, delivery, readings) | parameter_scores(counts)
     graph, share = scores["graph_f1"] ** 2, progress(target, delivery)
-    terms = {"progress": share, "allowed": float(not unheard_changes(target, delivery))}
+    terms = {"progress": share, "allowed": float(is_allowed(target, delivery))}
     if config.accuracy and (required := counts["required"] + counts["gain_required"]):
         # The tolerance alone would pay for any nudge where the step is smaller than it.
         within = counts["within_tolerance"] + counts["gain_within_tolerance"]

@@ -5,7 +5,7 @@ import numpy as np
 from tomori_env.project import MASTER, Fx, Project
 from tomori_env.project.changes import Change, Difference, same
 from tomori_env.project.content import Amount, Curve, Part, Setting
-from tomori_env.rewards.curves import deviations
+from tomori_env.rewards.curves import MOST_POINTS, deviations
 from tomori_env.rewards.target import WARM_UP_S, Target
 
 _TOLERANCE = 3.0
@@ -18,14 +18,13 @@ _SILENT_DB = -60.0
 _TIMED = ("item", "envelope")
 
 
-def unheard_changes(target: Target, delivery: Difference) -> list[Change]:
-    """The delivery's changes that the excerpts cannot vouch for, or that the request forbids."""
-    return [
-        change
-        for change in delivery.changes
-        if _unheard(change, target, delivery)
+def is_allowed(target: Target, delivery: Difference) -> bool:
+    """False if the excerpts cannot vouch for one of the changes, or the request forbids one."""
+    return not any(
+        _unheard(change, target, delivery)
         or (target.bounded and _breaks_bound(change, target, delivery))
-    ]
+        for change in delivery.changes
+    )
 
 
 def _breaks_bound(change: Change, target: Target, delivery: Difference) -> bool:
@@ -54,6 +53,8 @@ def _unheard(change: Change, target: Target, delivery: Difference) -> bool:
             continue
         # REAPER keeps a value that is out of range, and what it then plays is unknown.
         if isinstance(value, Amount) and value.normalized is not None and not value.valid:
+            return True
+        if isinstance(value, Curve) and len(value.envelope.points) > MOST_POINTS:
             return True
         if address.kind == "track" and part and _silences(control, part):
             return True

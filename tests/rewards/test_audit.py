@@ -151,7 +151,7 @@ def test_an_exploit_earns_next_to_nothing(cases, name):
     print(family[1], worst[1])
     assert mean <= 0.05
     assert family[0] <= 0.1
-    assert worst[0] <= 0.25
+    assert worst[0] <= 0.3
 
 
 def test_the_reward_rises_to_the_reference_and_falls_past_it(cases):

@@ -153,6 +153,7 @@ RIGHT = fader(BEFORE, 1, -3)
     [
         item(RIGHT, 0, length_s=76),
         item(RIGHT, 0, fade_in_s=10),
+        RIGHT.replace(automation_override=5),
         controls(RIGHT, 0, automation_mode=3),
         automate(RIGHT, 0, [(31, 1), (32, 0), (50, 0), (51, 1)]),
         automate(RIGHT, MASTER, [(76, 1), (77, 0)], "MASTERVOLENV2"),
@@ -187,6 +188,13 @@ def test_unrequested_silencing_forfeits_the_reward(delivered):
 
 def test_an_envelope_that_is_only_switched_on_is_no_edit():
     assert result(RIGHT, automate(RIGHT, 0, [(0, 1)])).reward == 1
+
+
+def test_an_envelope_too_dense_to_check_earns_nothing():
+    reference = automate(BEFORE, 1, [(20, 0), (28, 0.8)], "PANENV2")
+    dense = [(20 + 8 * at / 5000, 0.8 * at / 5000) for at in range(5001)]
+    outcome = result(reference, automate(BEFORE, 1, dense, "PANENV2"))
+    assert (outcome.scores["graph_f1"], outcome.reward) == (1, 0)
 
 
 def test_a_requested_envelope_cannot_hide_damage():

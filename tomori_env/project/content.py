@@ -98,6 +98,8 @@ def project_part(project: Project) -> Part:
         ),
         "metre": str([number(token) for token in project.fields("TEMPO")[1:3]]),
         "pan law": str((project.pan_law, project.pan_mode, project.pan_taper)),
+        "automation mode": str(project.automation_override),
+        "item mix": str(project.item_mix),
         "play rate": _first_numbers(project.block, "PLAYRATE", 1),
         "markers": str(sorted(str(marker[:4]) for marker in project.markers)),
     }

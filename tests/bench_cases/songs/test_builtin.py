@@ -42,7 +42,7 @@ def test_seeds_give_varied_well_formed_songs_without_audio(cache):
 def test_planning_imports_no_audio_library():
     script = (
         "import sys; from tomori_env.bench_cases import songs; songs.builtin_song(0);"
-        "print({'numba', 'scipy', 'soundfile', 'pooch', 'yaml'} & set(sys.modules))"
+        "print({'numba', 'scipy', 'soundfile', 'requests', 'yaml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"
 
