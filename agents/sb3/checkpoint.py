@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from tomori_env.agents.sb3.network import Network
@@ -44,7 +44,7 @@ class Checkpoint(NamedTuple):
             tensors |= {f"{_OPTIMIZER}{index}.{name}": value for name, value in state.items()}
         metadata = {"format": str(FORMAT), "record": json.dumps(self.record.model_dump())}
         with replacing(folder / FILE) as scratch:
-            save_file(tensors, scratch, metadata)
+            scratch.write_bytes(save(tensors, metadata))  # save_file would ignore the umask.
 
     @staticmethod
     def load(path: Path) -> "Checkpoint":

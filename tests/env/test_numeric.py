@@ -9,7 +9,7 @@ from tiny_encoder import write_encoder
 from worded_steps import MIXED, project_of
 
 from tomori_env.env.numeric.clauses import Numbers, parse_request
-from tomori_env.env.numeric.encoder import DESCRIPTIONS, open_encoder
+from tomori_env.env.numeric.encoder import DESCRIPTIONS, Encoder, open_encoder
 from tomori_env.env.numeric.features import CALLS, EPISODE, OPERATIONS, ROWS, observation_space
 from tomori_env.env.numeric.moves import AMOUNTS, MOVES
 from tomori_env.env.numeric.view import NumericView
@@ -115,6 +115,34 @@ def test_a_clause_is_parted_from_its_tracks_and_numbers(encoder, request_, words
     assert parse_request(request_, NAMES, open_encoder(encoder)).clauses == (
         (words, tracks, numbers),
     )
+
+
+@pytest.mark.parametrize(
+    ("request_", "words"),
+    [
+        ("Well, mute the bass. And then: pan the drums.", ["well, mute it.", "pan it."]),
+        ("Mute the bass. On the drums, add air.", ["mute it.", "on it, add air."]),
+        ("贝斯太响。另外，鼓组太闷。", ["它太响。", "它太闷。"]),
+    ],
+)
+def test_a_later_clause_loses_its_link(encoder, request_, words):
+    request = parse_request(request_, NAMES, open_encoder(encoder))
+    assert [clause.words for clause in request.clauses] == words
+
+
+def test_sentences_are_kept_on_disk_for_each_set_of_weights(encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOMORI_CACHE", str(tmp_path / "cache"))
+    first = Encoder(encoder)
+    known = set(tmp_path.rglob("*.npy"))
+    fresh = first.meaning("more cowbell").embedding
+    (stored,) = set(tmp_path.rglob("*.npy")) - known
+    written = stored.stat().st_ino
+    assert np.array_equal(Encoder(encoder).meaning("more cowbell").embedding, fresh)
+    assert stored.stat().st_ino == written
+    stored.write_bytes(stored.read_bytes()[:140])
+    assert np.array_equal(Encoder(encoder).meaning("more cowbell").embedding, fresh)
+    other = Encoder(write_encoder(tmp_path / "other", width=8))
+    assert len(other.meaning("more cowbell").embedding) == other.size != len(fresh)
 
 
 def test_a_request_with_no_mention_goes_to_the_likest_name(encoder):

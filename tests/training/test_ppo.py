@@ -20,9 +20,12 @@ from tomori_env.agents.registry import AgentSpec
 from tomori_env.agents.sb3.checkpoint import FILE, Checkpoint
 from tomori_env.cli import main
 from tomori_env.env.numeric import TomoriMixNumericEnv
+from tomori_env.env.numeric.encoder import DESCRIPTIONS
+from tomori_env.env.numeric.features import CALLS
 from tomori_env.errors import TomoriError
 from tomori_env.evaluation import evaluate
 from tomori_env.session import Rules
+from tomori_env.training.ppo.blurring import Blurred
 from tomori_env.training.ppo.demonstrations import teach
 from tomori_env.training.ppo.recipe import WARM_START, train
 from tomori_env.training.ppo.settings import Settings
@@ -66,6 +69,21 @@ def rows(agent, out, **options):
 def test_a_run_leaves_its_policy_its_warm_start_and_its_logs(trained):
     assert not torch.equal(weights(trained), weights(trained / WARM_START))
     assert list((trained / "logs").glob("events.out.tfevents.*"))
+
+
+def test_ppo_keeps_the_words_of_a_warm_start(trained):
+    before, after = (Checkpoint.load(at / FILE).network for at in (trained / WARM_START, trained))
+    assert before.traits.any()
+    assert torch.equal(before.traits, after.traits)
+
+
+def test_the_blur_lasts_an_episode_and_spares_the_likeness(encoder):
+    env = Blurred(TomoriMixNumericEnv("bench", encoder=encoder, reward="project"))
+    torch.manual_seed(0)
+    blurred, clear = env.reset(seed=0)[0]["clause"], env.unwrapped.view.observe()["clause"]
+    assert not np.array_equal(blurred, clear)
+    assert np.array_equal(blurred[-len(DESCRIPTIONS) :], clear[-len(DESCRIPTIONS) :])
+    assert np.array_equal(env.step(np.array([0, CALLS.index("inspect"), 0]))[0]["clause"], blurred)
 
 
 def test_the_agent_earns_reward_and_threads_change_nothing(trained, tmp_path):
