@@ -41,7 +41,7 @@ def tools(base: Baselines) -> Iterator[Row]:
             hears = "80 s" in name
             floor = base.stock_render if hears else base.floor_lua_round_trip
             unit = "`stock_render`" if hears else "floor"
-            yield Row(name, duration(time_s), f"{time_s / floor:.2g} × {unit}")
+            yield Row(name, duration(time_s), f"{time_s / floor:.3g} × {unit}")
 
 
 def commands(base: Baselines) -> Iterator[Row]:
